@@ -1,0 +1,22 @@
+//! The errors of the engine.
+
+/// What can go wrong between a frame and its analysis.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// A configuration has an unknown key or an impossible value.
+    #[error("{0}")]
+    Config(String),
+    /// A frame's size, layout or metadata is impossible or past a limit.
+    #[error("{0}")]
+    Frame(String),
+    /// The GPU is missing or unusable, or a call to its driver failed.
+    #[error("CUDA: {0}")]
+    Cuda(String),
+    /// The worker threads could not be started.
+    #[error("cannot start the worker threads: {0}")]
+    Threads(#[from] rayon::ThreadPoolBuildError),
+}
+
+/// A result with this crate's [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
