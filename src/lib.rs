@@ -3,6 +3,7 @@ mod analysis;
 mod error;
 pub mod image;
 pub mod model;
+pub mod source;
 
 pub use analysis::{Analysis, Fixation, Map, Target};
 pub use error::{Error, Result};
