@@ -144,6 +144,29 @@ impl<'a> Frame<'a> {
         &self.planes[..self.format.planes()]
     }
 
+    /// The bytes and the stride of a plane in host memory.
+    pub(crate) fn host_plane(&self, index: usize) -> Result<(&'a [u8], usize)> {
+        match self.planes[index] {
+            FramePlane { memory: Memory::Host(bytes), stride } => Ok((bytes, stride)),
+            #[cfg(feature = "cuda")]
+            _ => Err(Error::Frame("the frame is in GPU memory, which the CPU cannot read".into())),
+        }
+    }
+
+    /// The same frame with each plane at another place and stride.
+    pub(crate) fn moved<'b>(
+        &self,
+        mut place: impl FnMut(usize) -> (Memory<'b>, usize),
+    ) -> Frame<'b> {
+        let planes = std::array::from_fn(|index| {
+            let (memory, stride) =
+                if index < self.format.planes() { place(index) } else { (Memory::Host(&[]), 0) };
+            FramePlane { memory, stride }
+        });
+        let Self { size, format, color, geometry, time, .. } = *self;
+        Frame { size, format, planes, color, geometry, time }
+    }
+
     /// Checks the public fields, which may have changed since construction.
     pub(crate) fn check_metadata(&self) -> Result<()> {
         let Geometry { pixel_aspect, crop, .. } = self.geometry;

@@ -8,7 +8,7 @@ mod plane;
 
 pub use color::{Color, Matrix, Primaries, Range, Transfer};
 pub use format::{ColorModel, Component, PixelFormat};
+pub(crate) use frame::Memory;
 pub use frame::{Frame, MAX_PIXELS, MAX_SIDE};
-pub(crate) use frame::{FramePlane, Memory};
 pub use geometry::{Geometry, Orientation, Rect, Size};
 pub use plane::Plane;

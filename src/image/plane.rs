@@ -14,8 +14,9 @@ const LINE_BYTES: usize = 64;
 struct Line([u8; LINE_BYTES]);
 
 /// A two-dimensional array in host memory whose rows are padded to 64 bytes.
-#[derive(Clone)]
 pub struct Plane<T = f32> {
+    /// Keeps `lines` page-locked for the GPU. It comes first, so that it is dropped first.
+    pin: Option<Box<dyn Send + Sync>>,
     lines: Vec<Line>,
     size: Size,
     pitch: usize,
@@ -53,14 +54,14 @@ impl<T: Pod> Plane<T> {
         self.pitch = Self::pitch_for(size.width);
         let lines = self.pitch * size.height * size_of::<T>() / LINE_BYTES;
         if lines > self.lines.len() {
+            self.pin = None;
             self.lines.resize(lines, Line::zeroed());
         }
     }
 
     /// Takes the size and samples of `other`, keeping the memory where it suffices.
     pub fn copy_from(&mut self, other: &Self) {
-        self.reshape(other.size);
-        self.padded_mut().copy_from_slice(other.padded());
+        self.clone_from(other);
     }
 
     /// Width and height in samples.
@@ -118,11 +119,31 @@ impl<T: Pod> Plane<T> {
     pub fn at(&self, x: usize, y: usize) -> T {
         self.row(y)[x]
     }
+
+    /// Page-locks the memory, unless it is. `lock` returns a guard, dropped before the memory moves.
+    #[cfg(feature = "cuda")]
+    pub(crate) fn pin(&mut self, lock: impl FnOnce(&mut [u8]) -> Box<dyn Send + Sync>) {
+        self.pin.get_or_insert_with(|| lock(bytemuck::cast_slice_mut(&mut self.lines)));
+    }
+}
+
+impl<T: Pod> Clone for Plane<T> {
+    fn clone(&self) -> Self {
+        let mut plane = Self::default();
+        plane.clone_from(self);
+        plane
+    }
+
+    fn clone_from(&mut self, other: &Self) {
+        self.reshape(other.size);
+        self.padded_mut().copy_from_slice(other.padded());
+    }
 }
 
 impl<T: Pod> Default for Plane<T> {
     fn default() -> Self {
         Self {
+            pin: None,
             lines: Vec::new(),
             size: Size::default(),
             pitch: Self::pitch_for(0),

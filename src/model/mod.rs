@@ -1,6 +1,14 @@
 //! The model: its configuration, and the plan that both back ends follow.
 
+pub(crate) mod attention;
 mod channel;
 pub mod config;
+pub(crate) mod features;
+pub(crate) mod normalization;
+pub(crate) mod orientation;
+pub(crate) mod plan;
+pub(crate) mod reduction;
+pub(crate) mod taps;
+mod tone;
 
 pub use channel::{Channel, PerChannel};

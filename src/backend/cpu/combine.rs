@@ -1,0 +1,60 @@
+//! From conspicuity maps to the weighted channels and their sum.
+
+use fearless_simd::{Level, dispatch};
+
+use super::Program;
+use super::conspicuity::{Conspicuity, Scratch, clear};
+use super::normalize::add_scaled;
+use crate::image::Plane;
+use crate::model::Channel;
+
+/// Pools a channel's `groups`, smooths the result onto the grid, and applies the weight and `prior`.
+pub fn channel<'a>(
+    program: &Program,
+    channel: Channel,
+    groups: impl Iterator<Item = &'a Conspicuity>,
+    prior: Option<&Plane>,
+    scratch: &mut Scratch,
+    out: &mut Plane,
+) {
+    let (plan, mut groups) = (&program.plan, groups.peekable());
+    if groups.peek().is_none() {
+        return clear(out, plan.grid);
+    }
+    let pooling = plan.pooling[channel as usize];
+    let [pooled, normalized, ..] = &mut scratch.sums;
+    clear(pooled, plan.map);
+    groups.for_each(|group| add_scaled(&group.map, 1.0, pooled));
+    if pooling.renormalize {
+        clear(normalized, plan.map);
+        program.normalizer.add(pooled, Some(pooling.floor), &mut scratch.normalize, normalized);
+    }
+    let map = if pooling.renormalize { normalized } else { pooled };
+    match &program.smooth {
+        Some(smooth) => smooth.apply(map, &mut scratch.normalize.between, out),
+        None => out.clone_from(map),
+    }
+    out.padded_mut().iter_mut().for_each(|value| *value *= pooling.gain);
+    if let Some(prior) = prior {
+        out.padded_mut()
+            .iter_mut()
+            .zip(prior.padded())
+            .for_each(|(value, factor)| *value *= factor);
+    }
+}
+
+/// The sum of the channels, and the strongest one in each cell; the first wins a tie.
+pub fn sum(level: Level, channels: &[Plane], saliency: &mut Plane, leading: &mut Plane<u8>) {
+    saliency.reshape(channels[0].size());
+    leading.reshape(channels[0].size());
+    for (y, (saliency, leading)) in saliency.rows_mut().zip(leading.rows_mut()).enumerate() {
+        let [i, c, o, f, m] = Channel::ALL.map(|channel| channels[channel as usize].row(y));
+        dispatch!(level, _ => {
+            for ((sum, leading), ((((&i, &c), &o), &f), &m)) in saliency.iter_mut().zip(leading).zip(i.iter().zip(c).zip(o).zip(f).zip(m)) {
+                *sum = i + c + o + f + m;
+                let stronger = |best: (u8, f32), next: (u8, f32)| if next.1 > best.1 { next } else { best };
+                *leading = [(1, c), (2, o), (3, f), (4, m)].into_iter().fold((0, i), stronger).0;
+            }
+        });
+    }
+}

@@ -1,0 +1,225 @@
+//! The order of the stages on the CPU, and what runs side by side.
+
+use std::sync::Arc;
+
+use fearless_simd::Level;
+use rayon::prelude::*;
+
+use super::attention::Attention;
+use super::center_surround::Center;
+use super::combine;
+use super::conspicuity::{self, Conspicuity, Inputs, Task};
+use super::filter::Filter;
+use super::normalize::Normalizer;
+use super::pyramid::{self, Pyramid};
+use super::reduce::{self, Reducer, Working};
+use super::workers::{PerWorker, Timer};
+use crate::backend::{Finish, Stage};
+use crate::image::{Frame, Plane};
+use crate::model::attention::Step;
+use crate::model::plan::Plan;
+use crate::{Analysis, Channel, Map, Result};
+
+/// A plan, laid out for this CPU.
+pub struct Program {
+    pub level: Level,
+    pub plan: Arc<Plan>,
+    pub halve: Vec<Filter>,
+    pub centers: Vec<Center>,
+    pub normalizer: Normalizer,
+    pub smooth: Option<Filter>,
+    all_maps: bool,
+}
+
+impl Program {
+    pub fn new(level: Level, plan: Arc<Plan>, all_maps: bool) -> Self {
+        Self {
+            level,
+            halve: plan.halve.iter().map(|taps| Filter::separable(level, taps)).collect(),
+            centers: plan
+                .centers
+                .iter()
+                .map(|center| Center::new(level, center, plan.levels[center.level]))
+                .collect(),
+            normalizer: Normalizer::new(level, &plan.normalization),
+            smooth: plan.smooth.as_ref().map(|taps| Filter::separable(level, taps)),
+            plan,
+            all_maps,
+        }
+    }
+}
+
+/// The threads' scratch memory and clock.
+pub struct Workers {
+    pub reduce: PerWorker<reduce::Scratch>,
+    groups: PerWorker<conspicuity::Scratch>,
+    pub timer: Timer,
+}
+
+impl Workers {
+    pub fn new(threads: usize) -> Self {
+        Self {
+            reduce: PerWorker::new(threads),
+            groups: PerWorker::new(threads),
+            timer: Timer::default(),
+        }
+    }
+}
+
+/// A frame's working picture and luminance pyramid, which the next frame needs too.
+#[derive(Default)]
+struct Picture {
+    working: Working,
+    upper: Vec<Plane>,
+}
+
+impl Picture {
+    fn luminance(&self) -> Pyramid<'_> {
+        Pyramid { base: &self.working.planes[0], upper: &self.upper }
+    }
+}
+
+/// A frame's maps.
+#[derive(Default)]
+struct Maps {
+    groups: Vec<Conspicuity>,
+    /// In the order of [`Map::ALL`].
+    maps: [Plane; Map::ALL.len()],
+    leading: Plane<u8>,
+    cut: bool,
+    stands_out: bool,
+}
+
+/// The frames in flight, and what is carried to the next ones.
+pub struct Sequence {
+    pub program: Program,
+    pub prior: Option<Plane>,
+    /// The frame before the batch, and then the batch.
+    pictures: Vec<Picture>,
+    frames: Vec<Maps>,
+    attention: Attention,
+    /// The last frame's place in its batch.
+    last: usize,
+}
+
+impl Sequence {
+    pub fn new(program: Program) -> Self {
+        Self {
+            program,
+            prior: None,
+            pictures: Vec::new(),
+            frames: Vec::new(),
+            attention: Attention::default(),
+            last: 0,
+        }
+    }
+
+    /// Runs every stage before attention, on all frames side by side.
+    pub fn saliency(
+        &mut self,
+        workers: &Workers,
+        reducer: &Reducer,
+        frames: &[Frame],
+        steps: &[Step],
+    ) -> Result<()> {
+        let (count, program) = (frames.len(), &self.program);
+        self.pictures.resize_with(self.pictures.len().max(count + 1), Picture::default);
+        self.frames.resize_with(self.frames.len().max(count), Maps::default);
+        self.pictures[1..].par_iter_mut().zip(frames).try_for_each(
+            |(picture, frame)| -> Result<()> {
+                let (stored, Picture { working, upper }) = (reduce::stored(frame)?, picture);
+                workers.timer.time(Stage::Reduce, || {
+                    reducer.reduce(&stored, program.plan.opponents, &workers.reduce, working)
+                });
+                let between = &mut workers.groups.get().normalize.between;
+                workers.timer.time(Stage::Pyramid, || {
+                    pyramid::build(&program.halve, &working.planes[0], between, upper)
+                });
+                Ok(())
+            },
+        )?;
+        let (pairs, prior) = (self.pictures.par_windows(2), self.prior.as_ref());
+        self.frames.par_iter_mut().zip(pairs).zip(steps).for_each(|((maps, pair), step)| {
+            let (now, before) = (pair[1].luminance(), pair[usize::from(step.first)].luminance());
+            let inputs = Inputs { now, before, opponents: &pair[1].working.planes[1..] };
+            maps.compute(program, workers, inputs, step.first, prior);
+        });
+        self.pictures.swap(0, count);
+        self.last = count - 1;
+        Ok(())
+    }
+
+    /// Runs attention over the frames in order.
+    pub fn attend(
+        &mut self,
+        workers: &Workers,
+        steps: &[Step],
+        analyses: &mut [Analysis],
+        finish: Finish,
+    ) {
+        let Program { level, plan, all_maps, .. } = &self.program;
+        for ((frame, step), analysis) in self.frames.iter_mut().zip(steps).zip(analyses) {
+            let step = Step { first: step.first || frame.cut, ..*step };
+            let saliency = &frame.maps[Map::Saliency.index()];
+            let attend =
+                || self.attention.attend(*level, &plan.attention, step, saliency, frame.stands_out);
+            let winner = workers.timer.time(Stage::Attention, attend);
+            if *all_maps {
+                frame.take_state(&self.attention);
+            }
+            let wanted = if *all_maps { Map::ALL.len() } else { 1 };
+            analysis.maps[..wanted].clone_from_slice(&frame.maps[..wanted]);
+            analysis.leading.clone_from(&frame.leading);
+            analysis.cut = frame.cut;
+            finish(analysis, winner);
+        }
+    }
+
+    /// Every map of the last frame.
+    pub fn last_maps(&mut self) -> &[Plane] {
+        self.frames[self.last].take_state(&self.attention);
+        &self.frames[self.last].maps
+    }
+}
+
+impl Maps {
+    fn compute(
+        &mut self,
+        program: &Program,
+        workers: &Workers,
+        inputs: Inputs,
+        first: bool,
+        prior: Option<&Plane>,
+    ) {
+        let (plan, timer) = (&program.plan, &workers.timer);
+        self.cut = !first
+            && plan.cut_test.is_some_and(|test| pyramid::is_cut(&test, inputs.now, inputs.before));
+        // Without a frame to compare with, flicker and motion are 0.
+        let still = first || self.cut;
+        let counts = |channel: Channel| !(still && channel.is_temporal());
+        self.groups.resize_with(plan.groups.len(), Conspicuity::default);
+        self.groups.par_iter_mut().zip(&plan.groups).with_max_len(1).for_each(|(out, group)| {
+            if counts(group.channel) {
+                Task { program, timer, group, inputs }.run(&mut workers.groups.get(), out);
+            }
+        });
+        let counted =
+            || self.groups.iter().zip(&plan.groups).filter(|(_, group)| counts(group.channel));
+        self.stands_out = counted().fold(0.0, |peak, (out, _)| out.peak.max(peak)) > plan.threshold;
+        let [saliency, channels @ .., _, _, _] = &mut self.maps;
+        timer.time(Stage::Combine, || {
+            for (channel, out) in Channel::ALL.into_iter().zip(&mut *channels) {
+                let groups =
+                    counted().filter(|(_, group)| group.channel == channel).map(|(out, _)| out);
+                combine::channel(program, channel, groups, prior, &mut workers.groups.get(), out);
+            }
+            combine::sum(program.level, channels, saliency, &mut self.leading);
+        });
+    }
+
+    fn take_state(&mut self, attention: &Attention) {
+        let [.., inhibition, inertia, priority] = &mut self.maps;
+        attention.scaled(inhibition, inertia);
+        priority.clone_from(&attention.priority);
+    }
+}

@@ -1,0 +1,198 @@
+//! From winning cells to targets: position, region, and further objects.
+
+use fearless_simd::Level;
+
+use crate::backend::cpu::attention::{Attention, Cell, is_local_maximum};
+use crate::image::{Plane, Rect, Size};
+use crate::model::attention::{Rule, Step};
+use crate::model::config::Position;
+use crate::{Analysis, Channel, Config, Fixation, Map, Target};
+
+/// Connected cells above this share of a target's saliency are one object, whatever their peaks.
+const CORE: f32 = 0.75;
+/// The region then follows the slopes down to this share.
+const RIM: f32 = 0.5;
+
+/// Memory that is reused from frame to frame.
+#[derive(Default)]
+pub struct Describer {
+    /// For each cell, 0 or the number of the target that it belongs to.
+    owner: Vec<u32>,
+    pending: Vec<Cell>,
+    candidates: Vec<Cell>,
+}
+
+impl Describer {
+    /// Fills in the targets: the winner, and up to `top` − 1 other objects by priority.
+    pub fn describe(
+        &mut self,
+        config: &Config,
+        top: usize,
+        analysis: &mut Analysis,
+        winner: Option<Cell>,
+    ) {
+        let mut targets = std::mem::take(&mut analysis.targets);
+        targets.clear();
+        self.forget(analysis);
+        self.candidates.clear();
+        if winner.is_some() && top > 1 {
+            self.list_peaks(config, analysis);
+        }
+        let candidates = std::mem::take(&mut self.candidates);
+        let cells = winner.iter().chain(&candidates).zip(1..);
+        targets.extend(
+            cells
+                .filter_map(|(&cell, number)| self.target(config, analysis, cell, number))
+                .take(top),
+        );
+        (analysis.targets, self.candidates) = (targets, candidates);
+    }
+
+    fn forget(&mut self, analysis: &Analysis) {
+        self.owner.clear();
+        self.owner.resize(analysis.saliency().size().area(), 0);
+    }
+
+    fn list_peaks(&mut self, config: &Config, analysis: &Analysis) {
+        let (saliency, priority) = (analysis.saliency(), &analysis.maps[Map::Attention.index()]);
+        let least = (config.attention.min_peak as f32 * saliency.samples().fold(0.0, f32::max))
+            .max(f32::MIN_POSITIVE);
+        for (y, row) in saliency.rows().enumerate() {
+            let high = (0..row.len()).filter(|&x| row[x] >= least).map(|x| (x, y));
+            self.candidates.extend(high.filter(|&cell| is_local_maximum(saliency, cell)));
+        }
+        let rank = |&(x, y): &Cell| priority.at(x, y);
+        self.candidates
+            .sort_unstable_by(|a, b| rank(b).total_cmp(&rank(a)).then((a.1, a.0).cmp(&(b.1, b.0))));
+    }
+
+    /// The target at a cell, unless the cell is part of an earlier one.
+    fn target(
+        &mut self,
+        config: &Config,
+        analysis: &Analysis,
+        (x, y): Cell,
+        number: u32,
+    ) -> Option<Target> {
+        let (saliency, picture) = (analysis.saliency(), analysis.picture);
+        let (grid, cells) = (saliency.size(), self.grow(saliency, (x, y), number)?);
+        let span = |first: usize, length: usize, cells: usize, pixels: usize| {
+            let start = first * pixels / cells;
+            (start, ((first + length) * pixels).div_ceil(cells) - start)
+        };
+        let (left, width) = span(cells.x, cells.width, grid.width, picture.width);
+        let (top, height) = span(cells.y, cells.height, grid.height, picture.height);
+        let position =
+            |cell: usize, cells: usize, pixels: usize, value: &dyn Fn(usize) -> f32| match config
+                .output
+                .position
+            {
+                Position::Corner => (cell * pixels / cells) as f32,
+                Position::Refined => {
+                    (cell as f32 + 0.5 + vertex(cell, cells, value)) * pixels as f32 / cells as f32
+                }
+            };
+        Some(Target {
+            x: position(x, grid.width, picture.width, &|x| saliency.at(x, y)),
+            y: position(y, grid.height, picture.height, &|y| saliency.at(x, y)),
+            strength: saliency.at(x, y),
+            channel: Channel::ALL[usize::from(analysis.leading.at(x, y))],
+            region: Rect::new(left, top, width, height),
+            cell: (x, y),
+        })
+    }
+
+    /// Claims the object around `seed` and returns its box in cells, or `None` if its core
+    /// touches another target.
+    fn grow(&mut self, saliency: &Plane, seed: Cell, number: u32) -> Option<Rect> {
+        let (Size { width, height }, values, pitch) =
+            (saliency.size(), saliency.padded(), saliency.pitch());
+        let value = |(x, y): Cell| values[y * pitch + x];
+        let neighbors = |(x, y): Cell| {
+            [
+                (x.saturating_sub(1), y),
+                ((x + 1).min(width - 1), y),
+                (x, y.saturating_sub(1)),
+                (x, (y + 1).min(height - 1)),
+            ]
+        };
+        let (core, rim) = (CORE * value(seed), RIM * value(seed));
+        let mut distinct = std::mem::replace(&mut self.owner[seed.1 * width + seed.0], number) == 0;
+        let (mut first, mut last) = (seed, seed);
+        self.pending.extend(distinct.then_some(seed));
+        while let Some(cell) = self.pending.pop() {
+            (first, last) = (
+                (first.0.min(cell.0), first.1.min(cell.1)),
+                (last.0.max(cell.0), last.1.max(cell.1)),
+            );
+            for next in neighbors(cell) {
+                let owner = &mut self.owner[next.1 * width + next.0];
+                if *owner == number || value(next) <= rim {
+                    continue;
+                }
+                let in_core = value(next) >= core && value(cell) >= core;
+                if *owner != 0 {
+                    distinct &= !in_core;
+                } else if in_core
+                    || neighbors(next).into_iter().all(|other| value(other) <= value(cell))
+                {
+                    *owner = number;
+                    self.pending.push(next);
+                }
+            }
+        }
+        distinct.then(|| Rect::new(first.0, first.1, last.0 + 1 - first.0, last.1 + 1 - first.1))
+    }
+}
+
+/// How far from `cell` the parabola through it and its neighbors peaks, within half a cell.
+fn vertex(cell: usize, cells: usize, value: &dyn Fn(usize) -> f32) -> f32 {
+    if cell == 0 || cell + 1 == cells {
+        return 0.0;
+    }
+    let (before, after) = (value(cell - 1), value(cell + 1));
+    let curvature = before + after - 2.0 * value(cell);
+    if curvature < 0.0 { (0.5 * (before - after) / curvature).clamp(-0.5, 0.5) } else { 0.0 }
+}
+
+impl Analysis {
+    /// The first `count` fixations on this frame held still.
+    ///
+    /// There are none where nothing stands out, and fewer where attention rests on one object for
+    /// five seconds.
+    pub fn scanpath(&self, config: &Config, count: usize) -> Vec<Fixation> {
+        const RATE: f64 = 60.0;
+        const LONGEST: f64 = 5.0;
+        let rule = Rule::new(&config.attention, self.saliency().size());
+        let (mut attention, mut describer) = (Attention::default(), Describer::default());
+        let mut path: Vec<Fixation> = Vec::new();
+        for tick in (0..).take_while(|_| !self.targets.is_empty()) {
+            let step = Step::new(&config.attention, 1.0 / RATE, tick == 0);
+            let Some((x, y)) = attention.attend(Level::new(), &rule, step, self.saliency(), true)
+            else {
+                break;
+            };
+            let (now, full) = (f64::from(tick) / RATE, path.len() == count);
+            let near = |(u, v): Cell| {
+                (x.abs_diff(u).pow(2) + y.abs_diff(v).pow(2)) as f32 <= rule.jump_squared
+            };
+            match path.last_mut() {
+                Some(last) if last.duration >= LONGEST => break,
+                Some(last) if near(last.target.cell) => {
+                    last.duration = f64::from(tick + 1) / RATE - last.start
+                }
+                _ if full => break,
+                _ => {
+                    describer.forget(self);
+                    let target = describer.target(config, self, (x, y), 1);
+                    path.extend(target.map(|target| Fixation {
+                        target,
+                        start: now,
+                        duration: 1.0 / RATE,
+                    }));
+                }
+            }
+        }
+        path
+    }
+}
