@@ -30,6 +30,7 @@ mod error;
 pub mod image;
 pub mod model;
 pub mod source;
+pub mod view;
 
 pub use analysis::{Analysis, Fixation, Map, Target};
 pub use backend::{HeldFrame, Stage};

@@ -1,0 +1,16 @@
+//! Pictures of an analysis: heat overlay, map panels, markers and text. Nothing here needs a window.
+//!
+//! The engine draws the picture and the maps on its own device; the rest is drawn on the host,
+//! once for both back ends.
+
+mod compositor;
+mod gain;
+mod layout;
+mod markers;
+mod paint;
+mod palette;
+mod text;
+mod trail;
+
+pub use compositor::Compositor;
+pub use layout::Layout;
