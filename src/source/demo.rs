@@ -1,9 +1,9 @@
-//! A procedural harbor at dusk with one attraction for each channel.
+//! A procedural harbor on a misty morning with one attraction for each channel.
 //!
 //! | Channel | Attraction |
 //! |---|---|
-//! | intensity | the moon |
-//! | color | the red balloon among gray-green ones |
+//! | intensity | the sun |
+//! | color | the balloon that turns red |
 //! | orientation | the leaning post |
 //! | flicker | the lighthouse |
 //! | motion | the sailboat |
@@ -18,7 +18,11 @@ type Point = (f32, f32);
 /// The scene is laid out in pixels of this size, and stretched to any other.
 const STAGE: Point = (1280.0, 720.0);
 const HORIZON: f32 = 430.0;
-const MOON: Point = (230.0, 150.0);
+const SUN: Point = (230.0, 150.0);
+const RIPPLE: Rgb = [118.0, 144.0, 178.0];
+/// Both have the same luminance, so turning from one to the other is no flicker.
+const TEAL: Rgb = [104.0, 158.0, 170.0];
+const RED: Rgb = [252.0, 90.0, 90.0];
 const LAMP: Point = (1110.0, 292.0);
 
 /// The demo scene. It repeats every [`Scene::PERIOD`] seconds.
@@ -34,15 +38,17 @@ impl Scene {
     /// The frames a second at which the demo is shown.
     pub const RATE: u32 = 30;
     /// Seconds until the scene repeats.
-    pub const PERIOD: f64 = 16.0;
+    pub const PERIOD: f64 = 10.0;
 
     /// The scene at this size.
     pub fn new(size: Size) -> Self {
         let mut backdrop = vec![0; 3 * size.area()];
         let mut brush = Brush { rgb: &mut backdrop, size };
         brush.landscape();
-        brush.moon();
-        brush.balloons();
+        brush.sun();
+        for (x, y, radius) in [(500, 205, 22), (596, 112, 26), (822, 104, 23), (905, 215, 20)] {
+            brush.balloon((x as f32, y as f32), radius as f32, TEAL);
+        }
         brush.posts();
         brush.lighthouse();
         Self { size, backdrop }
@@ -58,11 +64,13 @@ impl Scene {
         rgb.clone_from(&self.backdrop);
         let time = time.rem_euclid(Self::PERIOD) as f32;
         let mut brush = Brush { rgb, size: self.size };
-        // Change outdraws anything still, so the lamp and the boat each rest part of the time.
-        let flashing = (2.5..6.5).contains(&time) || (12.0..14.0).contains(&time);
-        brush.lamp(if flashing { 0.5 - 0.5 * (2.0 * TAU * time).cos() } else { 0.0 });
-        let voyage = ease((time - 4.0) / 4.5) - ease((time - 11.5) / 4.5);
-        brush.boat(600.0 + 440.0 * voyage, 585.0);
+        // Each attraction outdraws those before it, so they come on one after another.
+        let blush = ease((time - 0.9) / 0.5) - ease((time - 9.5) / 0.5);
+        brush.balloon((712.0, 196.0), 29.0, mix(TEAL, RED, blush));
+        let flashes = (time - 2.0).max(0.0) * 1.875;
+        brush.lamp(1.0 - (2.0 * flashes.fract() - 1.0).abs());
+        let voyage = (time - 3.5).max(0.0) / 6.5;
+        brush.boat(850.0 - 210.0 * (TAU * voyage).cos(), 585.0);
     }
 }
 
@@ -85,12 +93,12 @@ struct Brush<'a> {
 impl Brush<'_> {
     fn landscape(&mut self) {
         self.paint((0.0, 0.0), STAGE, |_, y| {
-            let sky = mix([44.0, 56.0, 92.0], [122.0, 108.0, 122.0], (y / HORIZON).powi(2));
+            let sky = mix([112.0, 146.0, 198.0], [220.0, 190.0, 182.0], (y / HORIZON).powi(2));
             let depth = ease((y - HORIZON) / (STAGE.1 - HORIZON) * 1.3);
-            let water = mix([92.0, 90.0, 112.0], [46.0, 60.0, 88.0], depth);
+            let water = mix([172.0, 174.0, 196.0], [116.0, 150.0, 188.0], depth);
             (if y < HORIZON { sky } else { water }, 1.0)
         });
-        let ranges = [(62.0, 0.9, [99.0, 94.0, 116.0]), (30.0, 4.0, [84.0, 84.0, 108.0])];
+        let ranges = [(62.0, 0.9, [172.0, 168.0, 190.0]), (30.0, 4.0, [150.0, 156.0, 184.0])];
         for (height, phase, color) in ranges {
             self.paint((0.0, HORIZON - 110.0), (STAGE.0, HORIZON + 90.0), |x, y| {
                 let wave = |length: f32| (x / length + phase).sin();
@@ -101,56 +109,45 @@ impl Brush<'_> {
         }
     }
 
-    fn moon(&mut self) {
-        self.glow(MOON, 120.0, [200.0, 205.0, 225.0], 0.25);
-        self.ellipse(MOON, (33.0, 33.0), [244.0, 244.0, 240.0]);
-        for (dx, dy, radius) in [(-11.0, -9.0, 7.0), (12.0, 6.0, 5.0), (-4.0, 15.0, 4.0)] {
-            self.ellipse((MOON.0 + dx, MOON.1 + dy), (radius, radius), [226.0, 227.0, 228.0]);
-        }
+    /// A disc is an edge at every angle, so the sun is kept fainter than the posts.
+    fn sun(&mut self) {
+        self.glow(SUN, 80.0, [225.0, 238.0, 255.0], 0.6);
+        self.ellipse(SUN, (26.0, 26.0), [232.0, 242.0, 255.0]);
     }
 
-    fn balloons(&mut self) {
-        let (plain, red) = ([78.0, 108.0, 122.0], [214.0, 44.0, 52.0]);
-        let fleet = [
-            (500.0, 205.0, 22.0, plain),
-            (596.0, 112.0, 26.0, plain),
-            (712.0, 196.0, 29.0, red),
-            (822.0, 104.0, 23.0, plain),
-            (905.0, 215.0, 20.0, plain),
-        ];
-        for (x, y, r, color) in fleet {
-            let at = |dx: f32, dy: f32| (x + dx * r, y + dy * r);
-            self.polygon(&[at(-0.8, 0.6), at(0.8, 0.6), at(0.2, 1.35), at(-0.2, 1.35)], color);
-            self.ellipse((x, y), (r, r), color);
-            self.ellipse(at(0.0, 0.15), (0.58 * r, 1.14 * r), mix(color, [255.0; 3], 0.12));
-            self.ellipse(at(0.0, 0.15), (0.22 * r, 1.15 * r), color);
-            let basket = [at(-0.17, 1.5), at(0.17, 1.5), at(0.13, 1.75), at(-0.13, 1.75)];
-            self.polygon(&basket, [104.0, 92.0, 96.0]);
-        }
+    fn balloon(&mut self, (x, y): Point, r: f32, color: Rgb) {
+        let at = |dx: f32, dy: f32| (x + dx * r, y + dy * r);
+        self.polygon(&[at(-0.8, 0.6), at(0.8, 0.6), at(0.2, 1.35), at(-0.2, 1.35)], color);
+        self.ellipse((x, y), (r, r), color);
+        self.ellipse(at(0.0, 0.15), (0.58 * r, 1.14 * r), mix(color, [255.0; 3], 0.16));
+        self.ellipse(at(0.0, 0.15), (0.22 * r, 1.15 * r), color);
+        let basket = [at(-0.17, 1.5), at(0.17, 1.5), at(0.13, 1.75), at(-0.13, 1.75)];
+        self.polygon(&basket, [128.0, 124.0, 140.0]);
     }
 
     fn posts(&mut self) {
-        for index in 0..9 {
-            let (x, y) = (70.0 + 52.0 * index as f32, 590.0);
-            let lean = if index == 4 { TAU / 8.0 } else { 0.0 };
+        for index in 0..21 {
+            let (column, row) = ((index % 7) as f32, (index / 7) as f32);
+            let (x, y) = (96.0 + 66.0 * column - 14.0 * row, 520.0 + 66.0 * row);
+            let lean = if index == 10 { TAU / 5.5 } else { 0.0 };
             let (sin, cos) = lean.sin_cos();
             let at = |dx: f32, dy: f32| (x + dx * cos - dy * sin, y + dx * sin + dy * cos);
-            self.ellipse(at(0.0, 38.0), (15.0, 3.0), [66.0, 76.0, 102.0]);
-            let post = [at(-4.5, -38.0), at(4.5, -38.0), at(4.5, 38.0), at(-4.5, 38.0)];
-            self.polygon(&post, [136.0, 136.0, 156.0]);
+            self.ellipse(at(0.0, 21.0), (12.0, 2.5), RIPPLE);
+            let post = [at(-3.5, -21.0), at(3.5, -21.0), at(3.5, 21.0), at(-3.5, 21.0)];
+            self.polygon(&post, [16.0, 26.0, 46.0]);
         }
     }
 
     fn lighthouse(&mut self) {
         let at = |dx: f32, dy: f32| (LAMP.0 + dx, LAMP.1 + dy);
-        let (dark, light) = ([72.0, 74.0, 98.0], [126.0, 120.0, 136.0]);
+        let (dark, light) = ([140.0, 148.0, 170.0], [200.0, 198.0, 206.0]);
         for band in 0..5 {
             let (top, bottom) = (14.0 + 27.0 * band as f32, 149.0);
             let (narrow, wide) = (11.0 + top / 16.0, 11.0 + bottom / 16.0);
             let tower = [at(-narrow, top), at(narrow, top), at(wide, bottom), at(-wide, bottom)];
             self.polygon(&tower, if band % 2 == 0 { light } else { mix(dark, light, 0.3) });
         }
-        self.polygon(&[at(-10.0, -11.0), at(10.0, -11.0), at(10.0, 11.0), at(-10.0, 11.0)], light);
+        self.polygon(&[at(-10.0, -11.0), at(10.0, -11.0), at(10.0, 11.0), at(-10.0, 11.0)], dark);
         self.polygon(&[at(-17.0, 10.0), at(17.0, 10.0), at(14.0, 16.0), at(-14.0, 16.0)], dark);
         self.polygon(&[at(0.0, -26.0), at(15.0, -10.0), at(-15.0, -10.0)], dark);
         let rock = [at(-34.0, 143.0), at(30.0, 140.0), at(78.0, 164.0), at(-70.0, 164.0)];
@@ -158,16 +155,16 @@ impl Brush<'_> {
     }
 
     fn lamp(&mut self, brightness: f32) {
-        self.glow(LAMP, 46.0, [255.0, 244.0, 214.0], 1.6 * brightness);
+        self.glow(LAMP, 58.0, [255.0, 250.0, 245.0], 2.0 * brightness);
     }
 
     fn boat(&mut self, x: f32, y: f32) {
         let at = |dx: f32, dy: f32| (x + dx, y + dy);
-        self.ellipse(at(0.0, 13.0), (46.0, 4.0), [66.0, 76.0, 102.0]);
-        self.polygon(&[at(-2.0, -70.0), at(-2.0, -5.0), at(-34.0, -5.0)], [150.0, 152.0, 170.0]);
-        self.polygon(&[at(2.0, -58.0), at(28.0, -5.0), at(2.0, -5.0)], [126.0, 130.0, 152.0]);
+        self.ellipse(at(0.0, 13.0), (46.0, 4.0), RIPPLE);
+        self.polygon(&[at(-2.0, -70.0), at(-2.0, -5.0), at(-34.0, -5.0)], [186.0, 198.0, 222.0]);
+        self.polygon(&[at(2.0, -58.0), at(28.0, -5.0), at(2.0, -5.0)], [168.0, 182.0, 212.0]);
         let hull = [at(-38.0, 0.0), at(38.0, 0.0), at(26.0, 13.0), at(-28.0, 13.0)];
-        self.polygon(&hull, [34.0, 40.0, 62.0]);
+        self.polygon(&hull, [92.0, 112.0, 150.0]);
     }
 
     fn glow(&mut self, (cx, cy): Point, radius: f32, color: Rgb, strength: f32) {
@@ -235,6 +232,29 @@ mod tests {
         let scene = Scene::new(Size::new(320, 180));
         assert_ne!(frame(&scene, 5.0), frame(&scene, 5.1));
         assert_eq!(frame(&scene, 5.0), frame(&scene, 5.0 + Scene::PERIOD));
+    }
+
+    #[test]
+    fn each_channel_draws_attention_to_its_attraction() {
+        use crate::{Channel, Config, Engine, Frame, Options, PixelFormat};
+
+        let scene = Scene::new(Scene::SIZE);
+        let mut engine = Engine::new(Config::default(), Options::default()).unwrap();
+        let mut unseen = vec![
+            (Channel::Intensity, SUN),
+            (Channel::Color, (712.0, 196.0)),
+            (Channel::Orientation, (280.0, 586.0)),
+            (Channel::Flicker, LAMP),
+            (Channel::Motion, (780.0, 560.0)),
+        ];
+        for time in (0..6 * Scene::RATE).map(|index| f64::from(index) / f64::from(Scene::RATE)) {
+            let rgb = frame(&scene, time);
+            let frame = Frame::packed(PixelFormat::RGB, Scene::SIZE, &rgb).unwrap().at(time);
+            let seen = engine.process(&frame).unwrap().targets[0];
+            unseen
+                .retain(|&(c, (x, y))| c != seen.channel || (x - seen.x).hypot(y - seen.y) > 30.0);
+        }
+        assert_eq!(unseen, []);
     }
 
     #[test]
