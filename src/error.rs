@@ -16,6 +16,29 @@ pub enum Error {
     /// The worker threads could not be started.
     #[error("cannot start the worker threads: {0}")]
     Threads(#[from] rayon::ThreadPoolBuildError),
+    /// An input is missing or cannot be read.
+    #[error("{0}")]
+    Input(String),
+    /// An input gave frames, but not all of them.
+    #[error("{0}")]
+    Damaged(String),
+    /// An output cannot be written.
+    #[error("{0}")]
+    Output(String),
+    /// The reader of standard output is gone.
+    #[error("the pipe was closed")]
+    ClosedPipe,
+    /// A stop was requested, as by Ctrl-C.
+    #[error("interrupted")]
+    Interrupted,
+}
+
+#[cfg(feature = "video")]
+impl Error {
+    /// An [`Error::Input`] that reads `name: cause`.
+    pub(crate) fn input(name: impl std::fmt::Display, cause: impl std::fmt::Display) -> Self {
+        Self::Input(format!("{name}: {cause}"))
+    }
 }
 
 /// A result with this crate's [`Error`].

@@ -29,7 +29,10 @@ mod engine;
 mod error;
 pub mod image;
 pub mod model;
+#[cfg(feature = "video")]
 pub mod source;
+#[cfg(feature = "video")]
+mod stop;
 pub mod view;
 
 pub use analysis::{Analysis, Fixation, Map, Target};
@@ -39,3 +42,5 @@ pub use error::{Error, Result};
 pub use image::{Frame, PixelFormat, Size};
 pub use model::Channel;
 pub use model::config::{Config, Preset};
+#[cfg(feature = "video")]
+pub use stop::Stop;

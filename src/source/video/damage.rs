@@ -1,0 +1,80 @@
+//! Keeping account of what a recording has lost.
+
+use ffmpeg_next::Packet;
+
+use super::container::Container;
+
+/// A broken packet counter is a join of two recordings if a key frame follows this closely.
+const JOIN_PACKETS: u32 = 3;
+
+#[derive(Default)]
+pub(super) struct Damage {
+    /// The time of the last good frame before the first and the last sign of damage.
+    span: Option<(f64, f64)>,
+    /// Frames given so far.
+    pub frames: u64,
+    /// Video packets since one was marked corrupt in a container that can be joined.
+    suspect: Option<u32>,
+    /// The decoding time of the last video packet, and the step to it.
+    last: Option<(i64, i64)>,
+}
+
+impl Damage {
+    pub fn note(&mut self, time: Option<f64>) {
+        let time = time.unwrap_or(0.0);
+        self.span.get_or_insert((time, time)).1 = time;
+    }
+
+    pub fn is_noted(&self) -> bool {
+        self.span.is_some()
+    }
+
+    /// Whether a video packet shows that data is missing.
+    pub fn shows_loss(&mut self, packet: &Packet, may_jump: bool) -> bool {
+        let before = self.last;
+        if let Some(dts) = packet.dts() {
+            self.last = Some((dts, before.map_or(0, |(last, _)| dts.saturating_sub(last))));
+        }
+        if !may_jump {
+            return packet.is_corrupt();
+        }
+        let Some(age) = self.suspect.take().or(packet.is_corrupt().then_some(0)) else {
+            return false;
+        };
+        // In 90 kHz ticks: recordings that are joined start anew, or go on without a gap.
+        let gap = before.zip(self.last).is_some_and(|((_, usual), (_, step))| {
+            step > usual.saturating_mul(3) / 2 && step < 900_000
+        });
+        let joined = age > 0 && packet.is_key();
+        if !gap && !joined && age < JOIN_PACKETS {
+            self.suspect = Some(age + 1);
+        }
+        gap || !joined && self.suspect.is_none()
+    }
+
+    /// Whether a container that has ended promised more.
+    pub fn ended_early(&self, container: &Container) -> bool {
+        // These count frame periods in their header, and do not complain when they fall short.
+        let counted = matches!(container.input.format().name(), "avi" | "ivf");
+        let reached =
+            self.last.map_or(0, |(dts, step)| dts.saturating_add(step.max(1).saturating_mul(2)));
+        self.suspect.is_some() || counted && reached < container.stream().frames()
+    }
+
+    /// What was lost, in words, once.
+    pub fn report(&mut self, stated_frames: Option<u64>, end: f64) -> Option<String> {
+        let (first, last) = self.span.take()?;
+        let place = match last - first {
+            ..0.5 => format!("near {first:.2} s"),
+            _ => format!("from {first:.2} s to {last:.2} s"),
+        };
+        let frames = self.frames;
+        let count = match stated_frames.filter(|&stated| stated > frames) {
+            Some(stated) => format!("{frames} of about {stated} frames"),
+            None => format!("{frames} frames"),
+        };
+        Some(format!(
+            "damaged or truncated {place}; {count} could be decoded, the last at {end:.2} s"
+        ))
+    }
+}

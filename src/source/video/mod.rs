@@ -1,0 +1,424 @@
+//! Video files, pipes and streams, through FFmpeg's libraries.
+
+mod clock;
+mod complaints;
+mod container;
+mod damage;
+mod decoder;
+mod pixels;
+
+use std::collections::VecDeque;
+use std::path::PathBuf;
+
+use crossbeam_channel::{Receiver, Sender};
+use ffmpeg_next::{Packet, Rational, codec, ffi, frame, media};
+
+use clock::Clock;
+pub(crate) use complaints::init_ffmpeg;
+pub(super) use container::Location;
+use container::{Container, stream_fault};
+use damage::Damage;
+pub(crate) use pixels::Scaler;
+pub(super) use pixels::planes;
+
+use super::{DEFAULT_RATE, Info, Kind, OwnedFrame, Source, SourceOptions};
+use crate::image::{Geometry, Orientation};
+use crate::{Error, Frame, Result, Size, Stop};
+
+/// The most pixels in a frame of video: four times 8K.
+pub const MAX_VIDEO_PIXELS: usize = 1 << 27;
+
+/// Read errors in a row after which a recording is given up.
+const MAX_READ_ERRORS: u32 = 100;
+
+/// The version of the FFmpeg libraries in use.
+pub fn ffmpeg_version() -> String {
+    // SAFETY: it returns a static C string.
+    unsafe { std::ffi::CStr::from_ptr(ffi::av_version_info()) }.to_string_lossy().into()
+}
+
+/// A source's sound, still compressed. Its packets come as the source's frames are read.
+pub struct Sound {
+    pub(crate) parameters: codec::Parameters,
+    pub(crate) time_base: Rational,
+    /// The timestamp, in `time_base`, of the first frame of video.
+    pub(crate) origin: i64,
+    pub(crate) packets: Receiver<Packet>,
+}
+
+/// A decoded picture and its time.
+type Timed = (frame::Video, f64);
+
+pub(super) struct Video {
+    info: Info,
+    container: Container,
+    decoder: ffmpeg_next::decoder::Video,
+    clock: Clock,
+    damage: Damage,
+    orientation: Orientation,
+    scaler: Scaler,
+    packet: Packet,
+    /// Pictures decoded by opening or seeking, and not yet read.
+    ahead: VecDeque<Timed>,
+    spare: Option<frame::Video>,
+    /// The container has ended, with this error if it is a stream that broke.
+    ended: Option<Option<Error>>,
+    skipped: u64,
+    /// The sound's stream, and where its packets go.
+    sound_route: Option<(usize, Sender<Packet>)>,
+    sound: Option<Sound>,
+    /// For a file, what it takes to open it again.
+    file: Option<PathBuf>,
+    options: SourceOptions,
+}
+
+impl Video {
+    pub fn open(name: String, location: Location, options: &SourceOptions) -> Result<Self> {
+        let remote = matches!(location, Location::Url(_));
+        let file = if let Location::File(path) = &location { Some(path.clone()) } else { None };
+        let container = Container::open(&name, location, &options.stop)?;
+        let (stream, duration) = (container.stream(), container.duration());
+        // A URL with an end is a recording, and none of its frames is dropped.
+        let live = remote && duration.is_none();
+        let decoder = decoder::open(&name, &stream, options.threads, live, &container.complaints)?;
+        let matrix = stream
+            .side_data()
+            .find(|data| data.kind() == codec::packet::side_data::Type::DisplayMatrix);
+        let orientation = matrix.and_then(|data| pixels::orientation(data.data()));
+        let rate = container.rate().unwrap_or(DEFAULT_RATE);
+        let clock = Clock::new(stream.time_base().into(), rate, container.may_jump());
+        let kind = if live { Kind::Live } else { Kind::Video };
+        let seekable = file.is_some() || remote && !live;
+        let mut video = Self {
+            info: Info { name, kind, picture: Size::default(), rate, duration, seekable },
+            container,
+            decoder,
+            clock,
+            damage: Damage::default(),
+            orientation: orientation.unwrap_or_default(),
+            scaler: Scaler::default(),
+            packet: Packet::empty(),
+            ahead: VecDeque::new(),
+            spare: None,
+            ended: None,
+            skipped: 0,
+            sound_route: None,
+            sound: None,
+            file,
+            options: options.clone(),
+        };
+        if options.sound {
+            video.route_sound();
+        }
+        video.decode_first()?;
+        Ok(video)
+    }
+
+    fn route_sound(&mut self) {
+        let (streams, video) = (self.container.input.streams(), self.container.stream());
+        let Some(stream) = streams.related(&video).best(media::Type::Audio) else { return };
+        // Unbounded in name only: the source runs but a few frames ahead of the writer.
+        let (sender, packets) = crossbeam_channel::unbounded();
+        let (parameters, time_base) = (stream.parameters().clone(), stream.time_base());
+        self.sound_route = Some((stream.index(), sender));
+        self.sound = Some(Sound { parameters, time_base, origin: 0, packets });
+    }
+
+    fn decode_first(&mut self) -> Result<()> {
+        let Some(mut first) = self.decode()? else {
+            let size = Size::new(self.decoder.width() as usize, self.decoder.height() as usize);
+            check_size(&self.info.name, size)?;
+            let hint = match self.info.seekable
+                || self.container.input.format().name().get(..3) != Some("mov")
+            {
+                true => "",
+                false => {
+                    " (an MP4 or MOV with its index at the end cannot be piped; name the file)"
+                }
+            };
+            return Err(Error::input(
+                &self.info.name,
+                format_args!("no frame can be decoded{hint}"),
+            ));
+        };
+        let size = Size::new(first.0.width() as usize, first.0.height() as usize);
+        self.info.picture = self.geometry(&mut first.0).picture_size(size);
+        Frame::check_size(self.info.picture)
+            .map_err(|error| Error::input(&self.info.name, error))?;
+        self.ahead.push_back(first);
+        if let Some(sound) = &mut self.sound {
+            let (origin, from) = (self.clock.timestamp(0.0), self.container.stream().time_base());
+            sound.origin = ffmpeg_next::Rescale::rescale(&origin, from, sound.time_base);
+        }
+        Ok(())
+    }
+
+    /// The next picture in the order shown.
+    fn decode(&mut self) -> Result<Option<Timed>> {
+        let mut picture = self.spare.take().unwrap_or_else(frame::Video::empty);
+        let mut errors = 0;
+        loop {
+            self.options.stop.check()?;
+            match self.decoder.receive_frame(&mut picture) {
+                Ok(()) => {
+                    let complained = self.container.complaints.take();
+                    let flawed = picture.is_corrupt() || picture.has_decode_errors();
+                    if flawed || complained {
+                        self.note_damage();
+                    }
+                    if flawed && self.info.kind == Kind::Live {
+                        self.skipped += 1;
+                        continue;
+                    }
+                    let time = self.time(&picture);
+                    return Ok(Some((picture, time)));
+                }
+                Err(ffmpeg_next::Error::Eof) => break,
+                Err(ffmpeg_next::Error::Other { errno: ffmpeg_next::error::EAGAIN }) => {
+                    if self.ended.is_some() {
+                        break;
+                    }
+                    errors = 0;
+                    self.feed()?;
+                }
+                Err(_) if errors == MAX_READ_ERRORS => break,
+                Err(error) => {
+                    errors += 1;
+                    self.lose_frame(error)?;
+                }
+            }
+        }
+        self.ended.as_mut().and_then(Option::take).map_or(Ok(None), Err)
+    }
+
+    fn time(&mut self, picture: &frame::Video) -> f64 {
+        // When the first frames are lost, the others keep their times.
+        let start = self.container.stream().start_time();
+        if self.clock.origin.is_none() && self.damage.is_noted() && start != ffi::AV_NOPTS_VALUE {
+            self.clock.origin = picture.timestamp().map(|first| first.min(start));
+        }
+        self.clock.time(picture.timestamp())
+    }
+
+    /// Gives the decoder the next video packet, or the end.
+    fn feed(&mut self) -> Result<()> {
+        let mut errors = 0;
+        let end = loop {
+            self.options.stop.check()?;
+            match self.container.read(&mut self.packet) {
+                Ok(()) if self.packet.stream() != self.container.video => self.pass_sound(),
+                // An empty packet repeats a frame, but would tell the decoder that the stream ends.
+                Ok(()) if self.packet.size() == 0 => {}
+                Ok(()) => {
+                    if self.damage.shows_loss(&self.packet, self.container.may_jump()) {
+                        self.note_damage();
+                    }
+                    return self.decoder.send_packet(&self.packet).or_else(|e| self.lose_frame(e));
+                }
+                Err(ffmpeg_next::Error::Other { errno: ffmpeg_next::error::EAGAIN })
+                    if errors < MAX_READ_ERRORS =>
+                {
+                    errors += 1
+                }
+                Err(ffmpeg_next::Error::InvalidData) if errors < MAX_READ_ERRORS => {
+                    errors += 1;
+                    self.note_damage();
+                }
+                Err(error) => break error,
+            }
+        };
+        self.options.stop.check()?;
+        let broke = end != ffmpeg_next::Error::Eof;
+        if broke || self.damage.ended_early(&self.container) {
+            self.note_damage();
+        }
+        let lost_stream = broke && self.info.kind == Kind::Live;
+        let error = lost_stream
+            .then(|| Error::Damaged(format!("{}: {}", self.info.name, stream_fault(end))));
+        self.ended = Some(error);
+        self.decoder.send_eof().or_else(|error| self.lose_frame(error))
+    }
+
+    fn lose_frame(&mut self, error: ffmpeg_next::Error) -> Result<()> {
+        if error == (ffmpeg_next::Error::Other { errno: ffmpeg_next::error::ENOMEM })
+            && self.clock.origin.is_none()
+        {
+            return Err(Error::input(&self.info.name, "out of memory while decoding"));
+        }
+        self.skipped += u64::from(self.clock.last.is_some());
+        self.note_damage();
+        Ok(())
+    }
+
+    fn note_damage(&mut self) {
+        // A broadcast is joined wherever it happens to be, and is whole from its first key frame.
+        if self.clock.last.is_some() || !self.container.may_jump() {
+            self.damage.note(self.clock.last);
+        }
+    }
+
+    fn pass_sound(&mut self) {
+        let Some((stream, sender)) = &self.sound_route else { return };
+        if *stream == self.packet.stream() {
+            let mut packet = std::mem::replace(&mut self.packet, Packet::empty());
+            let tick = self.container.input.stream(*stream).map_or(1.0, |s| s.time_base().into());
+            let join = |stamp: i64| stamp.saturating_add((self.clock.offset / tick) as i64);
+            packet.set_pts(packet.pts().map(join));
+            packet.set_dts(packet.dts().map(join));
+            // The writer may be gone, and then nobody wants the sound.
+            let _ = sender.send(packet);
+        }
+    }
+
+    fn geometry(&mut self, picture: &mut frame::Video) -> Geometry {
+        // A matrix in the bitstream holds until the next one.
+        let matrix = picture.side_data(frame::side_data::Type::DisplayMatrix);
+        let own = matrix.and_then(|matrix| pixels::orientation(matrix.data()));
+        self.orientation = own.unwrap_or(self.orientation);
+        // SAFETY: all three are valid, and the call only reads them.
+        let aspect = f64::from(Rational::from(unsafe {
+            let stream = self.container.stream().as_ptr().cast_mut();
+            let context = self.container.input.as_mut_ptr();
+            ffi::av_guess_sample_aspect_ratio(context, stream, picture.as_mut_ptr())
+        }));
+        Geometry {
+            orientation: self.orientation,
+            pixel_aspect: if (0.01..=100.0).contains(&aspect) { aspect } else { 1.0 },
+            crop: None,
+            interlaced: picture.is_interlaced(),
+        }
+    }
+
+    /// Goes to a key frame at about `time`. `false` if the container cannot.
+    fn jump(&mut self, time: f64) -> bool {
+        if self.container.is_bare() || !self.container.seek(self.clock.timestamp(time)) {
+            return false;
+        }
+        self.decoder.flush();
+        self.clock.rewind();
+        self.ahead.clear();
+        self.ended = None;
+        true
+    }
+
+    /// Puts a picture from no later than `time` first in `ahead`, if there is one.
+    fn go_before(&mut self, time: f64) -> Result<()> {
+        // A container without an index lands between key frames, and decoding starts at the next.
+        for lead in [0.0, 1.0, 4.0, 16.0, 64.0] {
+            if time - lead <= 0.0 || !self.jump(time - lead) {
+                break;
+            }
+            if let Some(picture) = self.decode()?.filter(|(_, shown)| *shown <= time) {
+                self.ahead.push_back(picture);
+                return Ok(());
+            }
+        }
+        if let Some(path) = self.file.clone() {
+            let options = SourceOptions { sound: false, ..self.options.clone() };
+            *self = Self::open(self.info.name.clone(), Location::File(path), &options)?;
+        } else if !self.info.seekable || !self.jump(0.0) {
+            return Err(Error::input(&self.info.name, "cannot seek in this input"));
+        }
+        Ok(())
+    }
+}
+
+impl Source for Video {
+    fn info(&self) -> &Info {
+        &self.info
+    }
+
+    fn read(&mut self, frame: &mut OwnedFrame) -> Result<bool> {
+        let next = match self.ahead.pop_front() {
+            None => self.decode()?,
+            ahead => ahead,
+        };
+        let Some((mut picture, time)) = next else {
+            if self.container.complaints.take() {
+                self.note_damage();
+            }
+            let stated = u64::try_from(self.container.stream().frames()).ok().filter(|&n| n > 0);
+            let end = self.clock.last.unwrap_or(0.0);
+            return match self.damage.report(stated.or(self.info.frames()), end) {
+                Some(loss) if self.info.kind != Kind::Live => {
+                    Err(Error::Damaged(format!("{}: {loss}", self.info.name)))
+                }
+                _ => Ok(false),
+            };
+        };
+        let geometry = self.geometry(&mut picture);
+        pixels::deliver(&mut picture, frame, &mut self.scaler)
+            .map_err(|error| Error::input(&self.info.name, error))?;
+        (frame.geometry, frame.time) = (geometry, time);
+        self.spare = Some(picture);
+        self.damage.frames += 1;
+        Ok(true)
+    }
+
+    fn seek(&mut self, time: f64) -> Result<()> {
+        let time = time.max(0.0);
+        let latest = time + 1e-6;
+        self.sound_route = None;
+        self.go_before(if time > 0.0 && self.info.seekable { latest } else { 0.0 })?;
+        while let Some(picture) = self.decode()? {
+            let later = picture.1 > latest;
+            if !later {
+                self.spare = self.ahead.pop_front().map(|(picture, _)| picture);
+            }
+            self.ahead.push_back(picture);
+            if later {
+                break;
+            }
+        }
+        // Starting in the middle draws complaints about the frames that were left out.
+        self.container.complaints.take();
+        self.damage = Damage::default();
+        Ok(())
+    }
+
+    fn skipped(&self) -> u64 {
+        self.skipped
+    }
+
+    fn take_sound(&mut self) -> Option<Sound> {
+        self.sound.take()
+    }
+}
+
+/// Shows `visit` the key frames at `count` places in a file. While it answers `false`, it also gets
+/// the start of the file, which may have no other key frame.
+pub(super) fn key_frames(
+    path: PathBuf,
+    count: usize,
+    stop: &Stop,
+    mut visit: impl FnMut(&Frame<'_>) -> bool,
+) -> Result<()> {
+    const OPENING_FRAMES: usize = 60;
+    let options = SourceOptions { threads: 1, stop: stop.clone(), ..SourceOptions::default() };
+    let mut video = Video::open(String::new(), Location::File(path), &options)?;
+    let mut frame = OwnedFrame::default();
+    let (mut satisfied, mut seen) = (false, Vec::new());
+    for place in 0..count {
+        let time = video.info.duration.unwrap_or(0.0) * (place as f64 + 0.5) / count as f64;
+        if video.jump(time) && video.read(&mut frame).unwrap_or(false) {
+            satisfied = visit(&frame.frame());
+            seen.push(frame.time);
+        }
+    }
+    if !satisfied && seen.iter().all(|&time| time == 0.0) {
+        for _ in 0..OPENING_FRAMES {
+            if !video.read(&mut frame)? || visit(&frame.frame()) {
+                break;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn check_size(name: &str, size: Size) -> Result<()> {
+    if size.area() <= MAX_VIDEO_PIXELS {
+        return Ok(());
+    }
+    let limit = MAX_VIDEO_PIXELS / 1_000_000;
+    Err(Error::input(name, format_args!("the video is {size}; the limit is {limit} megapixels")))
+}
