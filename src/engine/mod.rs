@@ -38,11 +38,18 @@ pub struct Engine {
     picture: Option<Size>,
     /// The last frame's time.
     time: Option<f64>,
-    /// The back end holds the last frame.
-    primed: bool,
+    /// The layout of the last frame, while the back end holds it.
+    last: Option<Layout>,
     steps: Vec<Step>,
     describer: Describer,
     analysis: Analysis,
+}
+
+/// A frame's size, format and metadata, and whether it is in host memory.
+type Layout = (Conversion, bool);
+
+fn layout(frame: &Frame) -> Layout {
+    (Conversion::new(frame, Size::default()), frame.is_on_host())
 }
 
 /// The NVIDIA GPUs, or the reason why there are none.
@@ -89,7 +96,7 @@ impl Engine {
             prior: None,
             picture: None,
             time: None,
-            primed: false,
+            last: None,
             steps: Vec::new(),
             describer: Describer::default(),
             analysis: Analysis::default(),
@@ -110,7 +117,7 @@ impl Engine {
     /// Changes the configuration. The next frame has no frame before it, and attention starts over.
     pub fn set_config(&mut self, config: Config) -> Result<()> {
         config.validate()?;
-        (self.config, self.plan, self.primed) = (config, None, false);
+        (self.config, self.plan, self.last) = (config, None, None);
         Ok(())
     }
 
@@ -121,13 +128,13 @@ impl Engine {
         for value in prior.iter_mut().flat_map(Plane::padded_mut) {
             *value = if value.is_nan() { 0.0 } else { value.clamp(0.0, 1000.0) };
         }
-        (self.prior, self.plan, self.primed) =
-            (prior.filter(|prior| prior.size().area() > 0), None, false);
+        (self.prior, self.plan, self.last) =
+            (prior.filter(|prior| prior.size().area() > 0), None, None);
     }
 
     /// Forgets the frame before, attention and the picture's size, as after a seek.
     pub fn reset(&mut self) {
-        (self.picture, self.time, self.primed) = (None, None, false);
+        (self.picture, self.time, self.last) = (None, None, None);
     }
 
     /// How many frames are worth gathering for [`Engine::process_batch`].
@@ -155,10 +162,9 @@ impl Engine {
             )));
         }
         frames.iter().try_for_each(Frame::check_metadata)?;
-        let layout = |frame: &Frame| Conversion::new(frame, Size::default());
         for run in frames.chunk_by(|a, b| layout(a) == layout(b)) {
             let analyses = analyses.split_off_mut(..run.len()).expect("the lengths are equal");
-            self.process_run(run, analyses).inspect_err(|_| self.primed = false)?;
+            self.process_run(run, analyses).inspect_err(|_| self.last = None)?;
         }
         Ok(())
     }
@@ -171,12 +177,9 @@ impl Engine {
         layers: &Layers,
         canvas: &mut Plane<u32>,
     ) -> Result<()> {
-        if !self.primed {
-            return Err(Error::Frame(
-                "there is nothing to draw before a frame is processed".into(),
-            ));
+        if self.last != Some(layout(frame)) {
+            return Err(Error::Frame("only the frame last processed can be drawn".into()));
         }
-        frame.check_metadata()?;
         layers.check(canvas.size())?;
         self.stages.compose(frame, layers, canvas)
     }
@@ -210,7 +213,7 @@ impl Engine {
                 .replace(time)
                 .map(|before| time - before)
                 .filter(|&interval| interval > 0.0);
-            let first = !std::mem::replace(&mut self.primed, true);
+            let first = self.last.replace(layout(frame)).is_none();
             self.steps.push(Step::new(
                 &self.config.attention,
                 interval.unwrap_or(NOMINAL_INTERVAL),
@@ -243,7 +246,7 @@ impl Engine {
     }
 
     fn load(&mut self, plan: Arc<Plan>) -> Result<Arc<Plan>> {
-        self.primed = false;
+        self.last = None;
         // Further targets are ranked by the attention map.
         let all_maps = self.options.all_maps || self.options.top > 1;
         match self.stages.load(plan.clone(), all_maps) {

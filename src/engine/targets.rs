@@ -12,6 +12,11 @@ use crate::{Analysis, Channel, Config, Fixation, Map, Target};
 const CORE: f32 = 0.75;
 /// The region then follows the slopes down to this share.
 const RIM: f32 = 0.5;
+/// A target's summit is its cells above this share, within this share of the longer side.
+const SUMMIT: f32 = 0.88;
+const SUMMIT_REACH: f32 = 0.05;
+/// A summit of more cells than this is flat or a ring, as on a large object.
+const BROAD_SUMMIT: usize = 16;
 
 /// Memory that is reused from frame to frame.
 #[derive(Default)]
@@ -82,24 +87,53 @@ impl Describer {
         };
         let (left, width) = span(cells.x, cells.width, grid.width, picture.width);
         let (top, height) = span(cells.y, cells.height, grid.height, picture.height);
-        let position =
-            |cell: usize, cells: usize, pixels: usize, value: &dyn Fn(usize) -> f32| match config
-                .output
-                .position
-            {
-                Position::Corner => (cell * pixels / cells) as f32,
-                Position::Refined => {
-                    (cell as f32 + 0.5 + vertex(cell, cells, value)) * pixels as f32 / cells as f32
-                }
-            };
+        let (u, v) = match config.output.position {
+            Position::Corner => {
+                ((x * picture.width / grid.width) as f32, (y * picture.height / grid.height) as f32)
+            }
+            Position::Refined => {
+                let (u, v) = self.refine(saliency, (x, y), number);
+                (
+                    (u + 0.5) * picture.width as f32 / grid.width as f32,
+                    (v + 0.5) * picture.height as f32 / grid.height as f32,
+                )
+            }
+        };
         Some(Target {
-            x: position(x, grid.width, picture.width, &|x| saliency.at(x, y)),
-            y: position(y, grid.height, picture.height, &|y| saliency.at(x, y)),
+            x: u,
+            y: v,
             strength: saliency.at(x, y),
             channel: Channel::ALL[usize::from(analysis.leading.at(x, y))],
             region: Rect::new(left, top, width, height),
             cell: (x, y),
         })
+    }
+
+    /// The top of a target's peak, in cells: a parabola's vertex on each axis, or the centroid of
+    /// a summit that is too broad to have one.
+    fn refine(&self, saliency: &Plane, (x, y): Cell, number: u32) -> (f32, f32) {
+        let (Size { width, height }, floor) = (saliency.size(), SUMMIT * saliency.at(x, y));
+        let reach = (SUMMIT_REACH * saliency.size().longer_side() as f32) as usize;
+        let around = |at: usize, side: usize| at.saturating_sub(reach)..side.min(at + reach + 1);
+        let (mut cells, mut mass, mut moment) = (0, 0.0, (0.0, 0.0));
+        for v in around(y, height) {
+            let (row, owners) = (saliency.row(v), &self.owner[v * width..]);
+            for u in around(x, width).filter(|&u| row[u] > floor && owners[u] == number) {
+                let weight = row[u] - floor;
+                (cells, mass, moment) = (
+                    cells + 1,
+                    mass + weight,
+                    (moment.0 + weight * u as f32, moment.1 + weight * v as f32),
+                );
+            }
+        }
+        if cells > BROAD_SUMMIT {
+            return (moment.0 / mass, moment.1 / mass);
+        }
+        (
+            x as f32 + vertex(x, width, &|x| saliency.at(x, y)),
+            y as f32 + vertex(y, height, &|y| saliency.at(x, y)),
+        )
     }
 
     /// Claims the object around `seed` and returns its box in cells, or `None` if its core

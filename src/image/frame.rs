@@ -144,6 +144,10 @@ impl<'a> Frame<'a> {
         &self.planes[..self.format.planes()]
     }
 
+    pub(crate) fn is_on_host(&self) -> bool {
+        matches!(self.planes[0].memory, Memory::Host(_))
+    }
+
     /// The bytes and the stride of a plane in host memory.
     pub(crate) fn host_plane(&self, index: usize) -> Result<(&'a [u8], usize)> {
         match self.planes[index] {

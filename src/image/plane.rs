@@ -122,8 +122,14 @@ impl<T: Pod> Plane<T> {
 
     /// Page-locks the memory, unless it is. `lock` returns a guard, dropped before the memory moves.
     #[cfg(feature = "cuda")]
-    pub(crate) fn pin(&mut self, lock: impl FnOnce(&mut [u8]) -> Box<dyn Send + Sync>) {
-        self.pin.get_or_insert_with(|| lock(bytemuck::cast_slice_mut(&mut self.lines)));
+    pub(crate) fn pin(
+        &mut self,
+        lock: impl FnOnce(&mut [u8]) -> crate::Result<Box<dyn Send + Sync>>,
+    ) -> crate::Result<()> {
+        if self.pin.is_none() {
+            self.pin = Some(lock(bytemuck::cast_slice_mut(&mut self.lines))?);
+        }
+        Ok(())
     }
 }
 

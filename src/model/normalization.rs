@@ -36,9 +36,10 @@ impl Normalization {
         let (near, far) = (config.excitation_sigma * side, config.inhibition_sigma * side);
         let filters = match config.competition {
             Competition::Max => return Self { stretch: Stretch::Range, rivalry: None },
-            Competition::Gaussian => {
-                (gaussian(map, near, config.excitation), wide_gaussian(map, far, config.inhibition))
-            }
+            Competition::Gaussian => (
+                gaussian(map, near, CUT_SIGMAS, config.excitation),
+                wide_gaussian(map, far, config.inhibition),
+            ),
             Competition::CutGaussian => (
                 cut_gaussian(map, near, config.excitation),
                 cut_gaussian(map, far, config.inhibition).passes(),
@@ -48,12 +49,17 @@ impl Normalization {
         let global = config.global_inhibition as f32;
         Self { stretch: config.stretch, rivalry: Some(Rivalry { excitation, inhibition, global }) }
     }
+
+    /// The floor for a sum of normalized maps, which only max-normalization stretches.
+    pub fn sum_floor(&self) -> Option<f32> {
+        self.rivalry.is_none().then_some(1e-6)
+    }
 }
 
-fn gaussian(map: Size, sigma: f64, gain: f64) -> Separable {
+fn gaussian(map: Size, sigma: f64, sigmas: f64, gain: f64) -> Separable {
     Separable::new(|axis| {
         let cells = (0..axis.of(map)).map(|i| Some(i as f64));
-        Taps::gaussian(axis.of(map), sigma, CUT_SIGMAS * sigma, cells).scaled(gain.sqrt())
+        Taps::gaussian(axis.of(map), sigma, sigmas * sigma, cells).scaled(gain.sqrt())
     })
 }
 
@@ -70,8 +76,9 @@ fn wide_gaussian(map: Size, sigma: f64, gain: f64) -> Vec<(Axis, Taps)> {
             .map(|k| last / 2.0 * (1.0 - (PI * (k as f64 + 0.5) / count as f64).cos()))
             .collect()
     };
-    if map.longer_side() as f64 > (map.longer_side() as f64 / 8.0).min(8.0) * sigma {
-        return gaussian(map, sigma, gain).passes();
+    // Nodes save nothing on a tiny map, or for a narrow Gaussian.
+    if sigma < 8.0 || map.longer_side() as f64 > 8.0 * sigma {
+        return gaussian(map, sigma, 5.0, gain).passes();
     }
     let down = |axis: Axis| {
         let taps = Taps::gaussian(

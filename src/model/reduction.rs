@@ -1,8 +1,6 @@
 //! The first stage: from a frame as stored to upright R′G′B′ of a given size.
 
 use super::taps::{Axis, Separable, Taps, binomial};
-#[cfg(feature = "cuda")]
-pub use super::tone::CURVE_LENGTH;
 pub use super::tone::Tone;
 use crate::image::{Color, ColorModel, Frame, Geometry, PixelFormat, Range, Size};
 

@@ -188,16 +188,23 @@ impl Taps {
 
     /// The layout that back ends read, for `lanes` outputs at a time.
     pub fn blocks(&self, lanes: usize) -> Blocks {
+        self.aligned_blocks(lanes, 1)
+    }
+
+    /// The same with starts and span that are multiples of `align`, to which the input is padded.
+    pub fn aligned_blocks(&self, lanes: usize, align: usize) -> Blocks {
+        let inputs = self.inputs.next_multiple_of(align);
         let extent = |group: &[Window]| {
             let used = group.iter().filter(|window| !window.weights.is_empty());
+            let start = used.clone().map(|window| window.start).min().unwrap_or(0);
             (
-                used.clone().map(|w| w.start).min().unwrap_or(0),
-                used.map(Window::end).max().unwrap_or(1),
+                start - start % align,
+                used.map(Window::end).max().unwrap_or(1).next_multiple_of(align),
             )
         };
         let groups = self.windows.chunks(lanes);
         let span = groups.clone().map(extent).map(|(start, end)| end - start).max().unwrap_or(1);
-        let starts: Vec<_> = groups.map(|group| extent(group).0.min(self.inputs - span)).collect();
+        let starts: Vec<_> = groups.map(|group| extent(group).0.min(inputs - span)).collect();
         let mut weights = vec![0.0; starts.len() * span * lanes];
         for (output, window) in self.windows.iter().enumerate() {
             let (group, lane) = (output / lanes, output % lanes);
@@ -205,7 +212,7 @@ impl Taps {
                 weights[(group * span + input - starts[group]) * lanes + lane] = weight as f32;
             }
         }
-        Blocks { inputs: self.inputs, outputs: self.outputs(), lanes, span, starts, weights }
+        Blocks { inputs, outputs: self.outputs(), lanes, span, starts, weights }
     }
 }
 

@@ -70,10 +70,9 @@ impl Picture {
     /// Colored blotches at two scales with some grain, moved `shift` pixels to the left.
     pub fn textured(size: Size, seed: u64, shift: usize) -> Self {
         let cell = |x: usize, y: usize, side: usize| {
-            let mut random = fastrand::Rng::with_seed(
-                seed ^ ((x / side) << 40 | (y / side) << 20 | side) as u64,
-            );
-            [(); 3].map(|()| random.u8(..))
+            let mut hasher = std::hash::DefaultHasher::new();
+            std::hash::Hash::hash(&(seed, x / side, y / side, side), &mut hasher);
+            std::hash::Hasher::finish(&hasher).to_le_bytes()
         };
         Self::from_fn(size, |x, y| {
             let [coarse, fine, grain] = [37, 9, 1].map(|side| cell(x + shift, y, side));

@@ -13,5 +13,12 @@ macro_rules! on_both {
     };
 }
 
+mod attention;
 mod common;
+mod compose;
+mod formats;
 mod golden;
+mod popout;
+mod reference;
+mod sequence;
+mod settings;

@@ -1,6 +1,6 @@
 //! Find-max with inertia and inhibition of return. `model::attention` gives the math.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::Level;
 
 use super::conspicuity::clear;
 use super::normalize::statistics;
@@ -78,10 +78,10 @@ impl Attention {
         let inputs =
             saliency.padded().iter().zip(self.inertia.padded()).zip(self.inhibition.padded());
         let cells = self.priority.padded_mut().iter_mut().zip(inputs);
-        dispatch!(level, _ => cells.for_each(|(a, ((s, j), h))| *a = (s + scale * (j - h)).max(low).min(high)));
+        cells.for_each(|(a, ((s, j), h))| *a = (s + scale * (j - h)).clamp(low, high));
         let winner =
             (stands_out && scale > 0.0).then(|| self.winner(rule, saliency, peak)).flatten();
-        self.update(level, rule, step, winner);
+        self.update(rule, step, winner);
         winner
     }
 
@@ -101,7 +101,7 @@ impl Attention {
         Some(held.filter(|&held| priority(held) > priority(best)).unwrap_or(best))
     }
 
-    fn update(&mut self, level: Level, rule: &Rule, step: Step, winner: Option<Cell>) {
+    fn update(&mut self, rule: &Rule, step: Step, winner: Option<Cell>) {
         self.held = winner.map(|(x, y)| {
             let near = |&((u, v), _): &(Cell, f32)| {
                 (x.abs_diff(u).pow(2) + y.abs_diff(v).pow(2)) as f32 <= rule.jump_squared
@@ -121,14 +121,12 @@ impl Attention {
             self.inertia.rows_mut().zip(self.inhibition.rows_mut()).enumerate()
         {
             let down = rule.falloff[row.abs_diff(y)];
-            dispatch!(level, _ => {
-                for ((j, h), across) in inertia.iter_mut().zip(inhibition).zip(across) {
-                    let gaussian = down * across;
-                    let raised = step.inhibition_decay * *h + push * gaussian;
-                    *h = if raised < NEGLIGIBLE { 0.0 } else { raised.min(ceiling) };
-                    *j = pull * gaussian;
-                }
-            });
+            for ((j, h), across) in inertia.iter_mut().zip(inhibition).zip(across) {
+                let gaussian = down * across;
+                let raised = step.inhibition_decay * *h + push * gaussian;
+                *h = if raised < NEGLIGIBLE { 0.0 } else { raised.min(ceiling) };
+                *j = pull * gaussian;
+            }
         }
     }
 

@@ -1,6 +1,7 @@
 //! From conspicuity maps to the weighted channels and their sum.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
 
 use super::Program;
 use super::conspicuity::{Conspicuity, Scratch, clear};
@@ -48,13 +49,20 @@ pub fn sum(level: Level, channels: &[Plane], saliency: &mut Plane, leading: &mut
     saliency.reshape(channels[0].size());
     leading.reshape(channels[0].size());
     for (y, (saliency, leading)) in saliency.rows_mut().zip(leading.rows_mut()).enumerate() {
-        let [i, c, o, f, m] = Channel::ALL.map(|channel| channels[channel as usize].row(y));
-        dispatch!(level, _ => {
-            for ((sum, leading), ((((&i, &c), &o), &f), &m)) in saliency.iter_mut().zip(leading).zip(i.iter().zip(c).zip(o).zip(f).zip(m)) {
-                *sum = i + c + o + f + m;
-                let stronger = |best: (u8, f32), next: (u8, f32)| if next.1 > best.1 { next } else { best };
-                *leading = [(1, c), (2, o), (3, f), (4, m)].into_iter().fold((0, i), stronger).0;
-            }
-        });
+        let rows = Channel::ALL.map(|channel| channels[channel as usize].row(y));
+        dispatch!(level, simd => sum_row(simd, rows, saliency, leading));
+    }
+}
+
+#[simd]
+fn sum_row<S: Simd>(_: S, channels: [&[f32]; 5], saliency: &mut [f32], leading: &mut [u8]) {
+    let channels = channels.map(|row| &row[..saliency.len()]);
+    for (x, (saliency, leading)) in saliency.iter_mut().zip(leading).enumerate() {
+        let (mut sum, mut most, mut strongest) = (0.0, 0.0, 0u32);
+        for (index, row) in (0..).zip(channels) {
+            sum += row[x];
+            (most, strongest) = if row[x] > most { (row[x], index) } else { (most, strongest) };
+        }
+        (*saliency, *leading) = (sum, strongest as u8);
     }
 }

@@ -114,7 +114,7 @@ impl Task<'_> {
         clear(&mut out.map, plan.map);
         for sum in sums {
             timer.time(Stage::Normalize, || {
-                program.normalizer.add(sum, None, normalize, &mut out.map)
+                program.normalizer.add(sum, plan.normalization.sum_floor(), normalize, &mut out.map)
             });
         }
     }

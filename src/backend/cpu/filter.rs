@@ -157,6 +157,7 @@ fn sum_windows<S: Simd>(
     let lanes = S::f32s::LEN;
     assert!(taps.lanes == lanes && offset + (taps.inputs - 1) * step < input.size().width);
     let (pitch, out_pitch) = (input.pitch(), out.pitch());
+    assert!(taps.starts.len() * lanes <= out_pitch && out.size().height == input.size().height);
     let bands =
         input.padded().chunks(BAND * pitch).zip(out.padded_mut().chunks_mut(BAND * out_pitch));
     for (band, out) in bands {
@@ -164,8 +165,8 @@ fn sum_windows<S: Simd>(
         let last = band.len() / pitch - 1;
         let rows: [&[f32]; BAND] =
             std::array::from_fn(|r| &band[r.min(last) * pitch..][offset..pitch]);
-        for group in 0..taps.starts.len() {
-            let (start, weights) = taps.group(group);
+        let groups = taps.starts.iter().zip(taps.weights.chunks_exact(taps.span * lanes));
+        for (group, (&start, weights)) in groups.enumerate() {
             assert!(start + taps.span <= taps.inputs);
             let mut sums = [S::f32s::splat(simd, 0.0); BAND];
             let mut at = start * step;
@@ -177,8 +178,11 @@ fn sum_windows<S: Simd>(
                 }
                 at += step;
             }
+            let mut at = group * lanes;
             for (r, sum) in sums.into_iter().enumerate() {
-                store::<S>(sum, out, r.min(last) * out_pitch + group * lanes);
+                // SAFETY: `out` has as many rows as the band, and each has room for every group.
+                sum.store_slice(unsafe { out.get_unchecked_mut(at..at + lanes) });
+                at += if r < last { out_pitch } else { 0 };
             }
         }
     }

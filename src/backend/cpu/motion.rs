@@ -1,6 +1,7 @@
 //! Reichardt motion, row by row.
 
-use fearless_simd::{Level, dispatch};
+use fearless_simd::{Level, Simd, dispatch};
+use fearless_simd_macros::simd;
 
 use crate::image::Plane;
 use crate::model::features::Reichardt;
@@ -26,12 +27,16 @@ pub fn row(
     let [now_here, before_here] = [now, before].map(|plane| &plane.row(y)[first..][..length]);
     let [now_there, before_there] =
         [now, before].map(|plane| &plane.row(from_y)[from_x..][..length]);
-    let (gain, slope) = (detector.gain, detector.negative.slope());
-    dispatch!(level, _ => {
-        for ((((out, a), b), c), d) in out.iter_mut().zip(now_here).zip(before_there).zip(before_here).zip(now_there) {
-            // Two rounded products, so that a repeated frame gives exactly 0.
-            let value = gain * (a * b - c * d);
-            *out = if value > 0.0 { value } else { value * slope };
-        }
-    });
+    let planes = [now_here, before_there, before_here, now_there];
+    dispatch!(level, simd => correlate(simd, planes, detector.gain, detector.negative.slope(), out));
+}
+
+/// out = max(v, slope · v), for v = gain · (ab − cd).
+#[simd]
+fn correlate<S: Simd>(_: S, [a, b, c, d]: [&[f32]; 4], gain: f32, slope: f32, out: &mut [f32]) {
+    for ((((out, a), b), c), d) in out.iter_mut().zip(a).zip(b).zip(c).zip(d) {
+        // Two rounded products, so that a repeated frame gives exactly 0.
+        let value = gain * (a * b - c * d);
+        *out = if value > value * slope { value } else { value * slope };
+    }
 }

@@ -1,0 +1,161 @@
+//! Stored frames on the GPU: getting them there, and how kernels read them.
+
+use std::sync::Arc;
+
+use cudarc::driver::sys::{self, CUmemorytype};
+use cudarc::driver::{CudaStream, result};
+
+use super::driver::Buffer;
+use super::interop::Ptr;
+use super::layout::{Component, Resampling, Stored};
+use super::table::Table;
+use crate::Result;
+use crate::backend::HeldFrame;
+use crate::image::{Frame, Memory, Size};
+use crate::model::reduction::{Conversion, Reduction};
+
+/// A [`Reduction`] laid out for the GPU.
+pub struct Reducer {
+    pub conversion: Conversion,
+    pub resampling: Resampling,
+    _table: Buffer<f32>,
+}
+
+impl Reducer {
+    pub fn new(stream: &Arc<CudaStream>, conversion: Conversion) -> Result<Self> {
+        let (reduction, mut table) = (Reduction::new(conversion), Table::default());
+        let mut resampling = Resampling {
+            components: reduction.resample.len() as i32,
+            wide: (conversion.format.sample_bytes() == 2).into(),
+            transpose: conversion.geometry.orientation.transpose.into(),
+            matrix: reduction.matrix,
+            ..Resampling::default()
+        };
+        for ((out, component), taps) in resampling
+            .component
+            .iter_mut()
+            .zip(conversion.format.components)
+            .zip(&reduction.resample)
+        {
+            let [x, y] = [&taps.x, &taps.y].map(|taps| table.blocks(&taps.blocks(1)));
+            *out = Component { offset: component.offset as i32, step: component.step as i32, x, y };
+        }
+        if let Some(tone) = &reduction.tone {
+            let (decode, encode) = (table.push(&tone.decode), table.push(&tone.encode));
+            resampling = Resampling { toned: 1, decode, gamut: tone.gamut, encode, ..resampling };
+        }
+        let table = Buffer::from_slice(stream, table.words())?;
+        Ok(Self {
+            conversion,
+            resampling: Resampling { table: table.at, ..resampling },
+            _table: table,
+        })
+    }
+}
+
+/// Bytes and rows of a plane's copy on the GPU. Rows that are nearly packed keep their stride,
+/// since one plain copy is the fastest.
+fn staged_size(frame: &Frame, plane: usize) -> Size {
+    let (size, stride) =
+        (frame.format().plane_size(plane, frame.size()), frame.planes()[plane].stride);
+    let keep =
+        stride <= size.width + size.width / 8 + 64 && stride % frame.format().sample_bytes() == 0;
+    Size::new(if keep { stride } else { size.width.next_multiple_of(64) }, size.height)
+}
+
+/// The bytes that [`upload`] needs for a frame.
+pub fn staged_bytes(frame: &Frame) -> usize {
+    let on_host = (0..frame.planes().len())
+        .filter(|&plane| matches!(frame.planes()[plane].memory, Memory::Host(_)));
+    on_host.map(|plane| staged_size(frame, plane).area().next_multiple_of(256)).sum()
+}
+
+/// Starts copying a frame's host planes to `to`, and returns the frame as the GPU then has it.
+///
+/// # Safety
+///
+/// `to` must have room for [`staged_bytes`], and the stream must finish before `frame` is released.
+pub unsafe fn upload(
+    stream: &CudaStream,
+    frame: &Frame,
+    mut to: Ptr<u8>,
+) -> Result<Frame<'static>> {
+    stream.context().bind_to_thread()?;
+    let mut places = [(0, 0); 3];
+    for (index, (plane, place)) in frame.planes().iter().zip(&mut places).enumerate() {
+        let bytes = match plane.memory {
+            Memory::Host(bytes) => bytes,
+            Memory::Device(address) => {
+                *place = (address, plane.stride);
+                continue;
+            }
+        };
+        let (size, staged) =
+            (frame.format().plane_size(index, frame.size()), staged_size(frame, index));
+        if staged.width == plane.stride {
+            let bytes = &bytes[..plane.stride * (size.height - 1) + size.width];
+            // SAFETY: the caller gives room for the staged plane, and keeps the frame.
+            unsafe { result::memcpy_htod_async(to.0, bytes, stream.cu_stream()) }?;
+        } else {
+            let copy = sys::CUDA_MEMCPY2D {
+                srcXInBytes: 0,
+                srcY: 0,
+                srcMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
+                srcHost: bytes.as_ptr().cast(),
+                srcDevice: 0,
+                srcArray: std::ptr::null_mut(),
+                srcPitch: plane.stride,
+                dstXInBytes: 0,
+                dstY: 0,
+                dstMemoryType: CUmemorytype::CU_MEMORYTYPE_DEVICE,
+                dstHost: std::ptr::null_mut(),
+                dstDevice: to.0,
+                dstArray: std::ptr::null_mut(),
+                dstPitch: staged.width,
+                WidthInBytes: size.width,
+                Height: size.height,
+            };
+            // SAFETY: as above; a frame's planes are known to hold all their rows.
+            unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream.cu_stream()) }.result()?;
+        }
+        *place = (to.0, staged.width);
+        to = to.add(staged.area().next_multiple_of(256));
+    }
+    Ok(frame.moved(|plane| (Memory::Device(places[plane].0), places[plane].1)))
+}
+
+/// The kernels' view of a frame that [`upload`] returned.
+pub fn stored(frame: &Frame) -> Stored {
+    let mut stored = Stored::default();
+    for (index, component) in frame.format().used_components().iter().enumerate() {
+        let plane = frame.planes()[component.plane];
+        if let Memory::Device(address) = plane.memory {
+            (stored.planes[index], stored.strides[index]) =
+                (Ptr::new(address), plane.stride as i32);
+        }
+    }
+    stored
+}
+
+/// A copy of a frame in GPU memory.
+pub struct DeviceFrame {
+    frame: Frame<'static>,
+    _memory: Buffer<u8>,
+}
+
+impl DeviceFrame {
+    pub fn new(stream: &Arc<CudaStream>, frame: &Frame) -> Result<Self> {
+        frame.host_plane(0)?;
+        let memory = Buffer::zeros(stream, staged_bytes(frame))?;
+        // SAFETY: the buffer has the room, and the stream is finished before this returns.
+        let uploaded = unsafe { upload(stream, frame, memory.at) };
+        stream.synchronize()?;
+        Ok(Self { frame: uploaded?, _memory: memory })
+    }
+}
+
+impl HeldFrame for DeviceFrame {
+    fn frame(&self) -> Frame<'_> {
+        self.frame
+    }
+}

@@ -1,0 +1,142 @@
+//! Where each plane of a frame lies in its slot.
+
+use super::layout::{self, DIFFERENCE, MOTION, PLAIN, RECTIFIED};
+use crate::image::{Plane, Size};
+use crate::model::features::{Base, Source};
+use crate::model::orientation::ORIENTATIONS;
+use crate::model::plan::Plan;
+use crate::{Error, Result};
+
+/// Planes of one size that follow each other.
+#[derive(Clone, Copy, Default)]
+pub struct Planes {
+    first: usize,
+    pub size: Size,
+    pub pitch: usize,
+}
+
+impl Planes {
+    pub fn at(&self, index: usize) -> i32 {
+        (self.first + index * self.words()) as i32
+    }
+
+    pub fn words(&self) -> usize {
+        self.pitch * self.size.height
+    }
+
+    /// A plane as it is stored.
+    pub fn plain(&self, index: usize) -> layout::Source {
+        let (width, height, pitch) =
+            (self.size.width as i32, self.size.height as i32, self.pitch as i32);
+        layout::Source {
+            kind: PLAIN as i32,
+            at: self.at(index),
+            width,
+            height,
+            pitch,
+            ..Default::default()
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Slot {
+    words: usize,
+    /// Luminance and the opponent planes.
+    pub working: Planes,
+    /// The bases of the Gaussian pyramids; luminance comes first.
+    pub bases: Vec<Base>,
+    /// For each level from 1 on, one plane for each base.
+    upper: Vec<Planes>,
+    /// For each level; empty where it is not needed.
+    pub oriented: Vec<Planes>,
+}
+
+impl Slot {
+    pub fn new(plan: &Plan) -> Self {
+        let mut slot = Self { bases: vec![Base::Luminance], ..Self::default() };
+        slot.bases.extend(plan.groups.iter().filter_map(|group| match group.source {
+            Source::Pyramid(base) if base != Base::Luminance => Some(base),
+            _ => None,
+        }));
+        slot.working = slot.planes(plan.levels[0], 1 + plan.opponents.planes);
+        slot.upper =
+            plan.levels[1..].iter().map(|&size| slot.planes(size, slot.bases.len())).collect();
+        let oriented = plan.groups.iter().any(|group| group.source == Source::Orientation);
+        let used = |level| {
+            plan.surround_levels().chain(plan.centers.iter().map(|c| c.level)).any(|l| l == level)
+        };
+        let sizes = (0..plan.levels.len())
+            .map(|l| if oriented && used(l) { plan.levels[l] } else { Size::default() });
+        slot.oriented = sizes.map(|size| slot.planes(size, ORIENTATIONS)).collect();
+        slot
+    }
+
+    /// Makes room for planes with the host's pitch, so that they can be copied whole.
+    pub fn planes(&mut self, size: Size, count: usize) -> Planes {
+        let pitch = Plane::<f32>::pitch_for(size.width);
+        Planes { first: self.reserve(count * pitch * size.height), size, pitch }
+    }
+
+    /// Makes room for `words`, on a cache line.
+    pub fn reserve(&mut self, words: usize) -> usize {
+        let at = self.words;
+        self.words += words.next_multiple_of(32);
+        at
+    }
+
+    /// The slot's size. Kernels index it with 32 bits.
+    pub fn words(&self) -> Result<usize> {
+        let refuse = || {
+            Error::Cuda(format!("a {} working picture is too large for the GPU", self.working.size))
+        };
+        Some(self.words).filter(|&words| i32::try_from(words).is_ok()).ok_or_else(refuse)
+    }
+
+    /// A level of the pyramid on `base`.
+    pub fn pyramid(&self, base: Base, level: usize) -> layout::Source {
+        if level > 0 {
+            let index = self
+                .bases
+                .iter()
+                .position(|&known| known == base)
+                .expect("every base has a pyramid");
+            return self.upper[level - 1].plain(index);
+        }
+        match base {
+            Base::Luminance => self.working.plain(0),
+            Base::Opponent(plane) => self.working.plain(1 + plane),
+            Base::Rectified { opponent, sign } => layout::Source {
+                kind: RECTIFIED as i32,
+                gain: sign,
+                slope: 0.0,
+                ..self.working.plain(1 + opponent)
+            },
+            Base::Difference(negative) => layout::Source {
+                kind: DIFFERENCE as i32,
+                slope: negative.slope(),
+                ..self.working.plain(0)
+            },
+        }
+    }
+
+    /// One plane of a source at a level.
+    pub fn source(&self, source: Source, plane: usize, level: usize) -> layout::Source {
+        match source {
+            Source::Pyramid(base) => self.pyramid(base, level),
+            Source::Orientation => self.oriented[level].plain(plane),
+            Source::Motion(detector) => {
+                let ([dx, dy], luminance) =
+                    (detector.shift.map(|d| d as i32), self.pyramid(Base::Luminance, level));
+                layout::Source {
+                    kind: MOTION as i32,
+                    gain: detector.gain,
+                    slope: detector.negative.slope(),
+                    dx,
+                    dy,
+                    ..luminance
+                }
+            }
+        }
+    }
+}
