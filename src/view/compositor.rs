@@ -18,9 +18,9 @@ const PRESENCE_HALF_LIFE: f64 = 0.08;
 /// Draws frames with their heat maps, targets and scanpath.
 ///
 /// The gain and the scanpath carry over from one frame to the next.
+#[derive(Clone)]
 pub struct Compositor {
     layout: Layout,
-    numbered: bool,
     /// The layout, canvas, area and picture that `arrangement` was made for.
     arranged_for: Option<(Layout, Size, Size, Size)>,
     pub(super) arrangement: Arrangement,
@@ -28,7 +28,7 @@ pub struct Compositor {
     pub(super) font: Font,
     layers: Layers,
     /// In the order of [`Map::ALL`].
-    scales: [Scale; Map::ALL.len()],
+    pub(super) scales: [Scale; Map::ALL.len()],
     /// 1 while something stands out, and 0 while the maps hold only noise.
     presence: f32,
     time: Option<f64>,
@@ -41,7 +41,6 @@ impl Compositor {
         let palette = palette::heat();
         Self {
             layout,
-            numbered: false,
             arranged_for: None,
             arrangement: Arrangement::default(),
             unit: 1.0,
@@ -64,9 +63,9 @@ impl Compositor {
         self.layout = layout;
     }
 
-    /// Whether the stops of the scanpath carry their numbers, as suits a still picture.
+    /// Whether the stops of the scanpath stay and carry their numbers, as suits a still picture.
     pub fn set_numbered(&mut self, numbered: bool) {
-        self.numbered = numbered;
+        self.trail.lasting = numbered;
     }
 
     /// Shows these numbered fixations in place of the fading scanpath, until the next reset.
@@ -165,7 +164,7 @@ impl Compositor {
                 markers.target(target, rank == 0);
             }
         }
-        markers.stops(&self.trail, self.numbered || self.trail.is_fixed());
+        markers.stops(&self.trail);
 
         for index in 0..self.arrangement.panels.len() {
             let (map, rect) = self.arrangement.panels[index];

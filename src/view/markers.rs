@@ -23,12 +23,13 @@ impl Markers<'_> {
         }
     }
 
-    pub fn stops(&mut self, trail: &Trail, numbered: bool) {
+    pub fn stops(&mut self, trail: &Trail) {
+        let numbered = trail.is_numbered();
         for (index, (stop, opacity)) in trail.stops().enumerate() {
             let at = self.place(stop.at);
-            // Where attention came back, a fixed scanpath keeps the first number in sight.
+            // Where attention came back, the first number stays in sight.
             let near = |other: Point| (other.0 - at.0).hypot(other.1 - at.1) < 6.0 * self.unit;
-            if trail.is_fixed() && trail.stops().take(index).any(|(s, _)| near(self.place(s.at))) {
+            if numbered && trail.stops().take(index).any(|(s, _)| near(self.place(s.at))) {
                 continue;
             }
             let radius = if numbered { 11.0 } else { 3.5 } * self.unit;

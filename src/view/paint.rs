@@ -127,7 +127,15 @@ impl<'a> Painter<'a> {
         }
     }
 
-    fn shade(&mut self, y: usize, from: f32, to: f32, ink: Ink, cover: impl Fn(f32, f32) -> f32) {
+    /// Lays `ink` over part of a row, by the share that `cover` gives for each pixel's center.
+    pub fn shade(
+        &mut self,
+        y: usize,
+        from: f32,
+        to: f32,
+        ink: Ink,
+        cover: impl Fn(f32, f32) -> f32,
+    ) {
         let columns = self.columns(from, to);
         let (mut x, center) = (columns.start as f32 + 0.5, y as f32 + 0.5);
         for pixel in &mut self.pixels[y * self.pitch..][columns] {

@@ -21,7 +21,7 @@ pub(super) enum Align {
     Right,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 struct Bitmap {
     /// From the pen to the top left corner.
     offset: (isize, isize),
@@ -29,12 +29,14 @@ struct Bitmap {
     coverage: Vec<u8>,
 }
 
+#[derive(Clone)]
 struct Glyph {
     advance: f32,
     phases: [Bitmap; PHASES],
 }
 
 /// The font at one size.
+#[derive(Clone)]
 pub(super) struct Font {
     face: FontRef<'static>,
     size: f32,

@@ -21,11 +21,13 @@ pub(super) struct Stop {
 }
 
 /// A scanpath that grows with each frame and fades, or a fixed one.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Trail {
     stops: Vec<Stop>,
     time: f64,
     fixed: bool,
+    /// Stops stay while it grows.
+    pub lasting: bool,
 }
 
 impl Trail {
@@ -40,7 +42,7 @@ impl Trail {
         self.stops.extend(scanpath.iter().zip(1..).map(|(Fixation { target, .. }, number)| Stop {
             at: (target.x, target.y),
             number,
-            seen: f64::INFINITY,
+            seen: 0.0,
         }));
         self.fixed = true;
     }
@@ -54,13 +56,14 @@ impl Trail {
             return;
         }
         self.time = analysis.time;
-        self.stops.retain(|stop| !analysis.cut && (0.0..FADE).contains(&(self.time - stop.seen)));
+        let ages = 0.0..if self.lasting { f64::INFINITY } else { FADE };
+        self.stops.retain(|stop| !analysis.cut && ages.contains(&(self.time - stop.seen)));
         let Some(target) = analysis.targets.first() else { return };
         let jump = JUMP * analysis.picture.longer_side() as f32;
         let stayed = |last: &mut Stop| length(last.at.0 - target.x, last.at.1 - target.y) <= jump;
         let next = self.stops.last().map_or(1, |last| last.number + 1);
         let number = self.stops.pop_if(stayed).map_or(next, |last| last.number);
-        if self.stops.len() == STOPS {
+        if self.stops.len() >= STOPS && !self.lasting {
             self.stops.remove(0);
         }
         self.stops.push(Stop { at: (target.x, target.y), number, seen: self.time });
@@ -68,9 +71,14 @@ impl Trail {
 
     /// The stops from the oldest on, each with its opacity.
     pub fn stops(&self) -> impl Iterator<Item = (Stop, f32)> + Clone {
-        self.stops
-            .iter()
-            .map(|&stop| (stop, (1.0 - (self.time - stop.seen) / FADE).min(1.0) as f32))
+        let faded =
+            |stop: Stop| if self.is_numbered() { 0.0 } else { (self.time - stop.seen) / FADE };
+        self.stops.iter().map(move |&stop| (stop, 1.0 - faded(stop) as f32))
+    }
+
+    /// Whether its stops stay, and carry their numbers.
+    pub fn is_numbered(&self) -> bool {
+        self.fixed || self.lasting
     }
 }
 
