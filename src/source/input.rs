@@ -44,7 +44,10 @@ impl Input {
         let path = Path::new(argument.as_ref());
         let text = path.to_str().unwrap_or_default();
         let scheme = text.split_once("://").map(|(scheme, _)| scheme.to_ascii_lowercase());
-        if path.exists() {
+        let is_camera = |node: PathBuf| node.to_string_lossy().starts_with("/dev/video");
+        if path.canonicalize().is_ok_and(is_camera) {
+            Self::Camera(text.into())
+        } else if path.exists() {
             Self::File(path.into())
         } else if text == "-" {
             Self::Stdin
@@ -73,6 +76,11 @@ impl Input {
             Self::Pattern(pattern) => Box::new(Sequence::open(pattern, rate)?),
             Self::Url(url) => Box::new(Video::open(name, Location::Url(url.clone()), options)?),
             Self::Demo => Box::new(Drawn::new(rate)),
+            #[cfg(feature = "camera")]
+            Self::Camera(which) => {
+                Box::new(super::camera::Camera::open(which, options.camera, options.stop.clone())?)
+            }
+            #[cfg(not(feature = "camera"))]
             Self::Camera(_) => return Err(Error::input(name, "this build has no camera support")),
         };
         Ok(WithoutBars::wrap(source, None, options))

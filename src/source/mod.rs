@@ -1,8 +1,10 @@
-//! Where frames come from: videos, pictures, numbered pictures, streams and the demo scene.
+//! Where frames come from: videos, pictures, numbered pictures, cameras, streams and the demo scene.
 //!
 //! [`Input::parse`] reads what a user typed, and [`Input::open`] gives a [`Source`].
 
 mod bars;
+#[cfg(feature = "camera")]
+pub mod camera;
 pub mod demo;
 mod drawn;
 mod frame;
@@ -71,9 +73,12 @@ pub struct SourceOptions {
     pub remove_bars: bool,
     /// Frames a second of numbered pictures and the demo, in place of [`DEFAULT_RATE`].
     pub rate: Option<f64>,
+    /// The size, rate and encoding to ask of a camera.
+    #[cfg(feature = "camera")]
+    pub camera: camera::Wish,
     /// Keep the sound for [`Source::take_sound`].
     pub sound: bool,
-    /// Ends a read that waits for the network.
+    /// Ends a read that waits for the network or a camera.
     pub stop: Stop,
 }
 
