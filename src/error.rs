@@ -25,6 +25,12 @@ pub enum Error {
     /// An output cannot be written.
     #[error("{0}")]
     Output(String),
+    /// An output's disk is full.
+    #[error("{0}")]
+    DiskFull(String),
+    /// A job's inputs and outputs do not go together.
+    #[error("{0}")]
+    Usage(String),
     /// The reader of standard output is gone.
     #[error("the pipe was closed")]
     ClosedPipe,

@@ -30,6 +30,10 @@ mod error;
 pub mod image;
 pub mod model;
 #[cfg(feature = "video")]
+pub mod pipeline;
+#[cfg(feature = "video")]
+pub mod sink;
+#[cfg(feature = "video")]
 pub mod source;
 #[cfg(feature = "video")]
 mod stop;

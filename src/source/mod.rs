@@ -17,8 +17,8 @@ pub use frame::OwnedFrame;
 pub use input::Input;
 pub use sequence::Pattern;
 pub use still::{decode_picture, read_picture};
-pub use video::{MAX_VIDEO_PIXELS, Sound, ffmpeg_version};
-pub(crate) use video::{Scaler, init_ffmpeg};
+pub use video::{Ffmpeg, MAX_VIDEO_PIXELS, Sound};
+pub(crate) use video::{Scaler, init_ffmpeg, video_encoder};
 
 use crate::{Error, Result, Size, Stop};
 

@@ -5,6 +5,7 @@ mod complaints;
 mod container;
 mod damage;
 mod decoder;
+mod library;
 mod pixels;
 
 use std::collections::VecDeque;
@@ -18,6 +19,8 @@ pub(crate) use complaints::init_ffmpeg;
 pub(super) use container::Location;
 use container::{Container, stream_fault};
 use damage::Damage;
+pub use library::Ffmpeg;
+pub(crate) use library::video_encoder;
 pub(crate) use pixels::Scaler;
 pub(super) use pixels::planes;
 
@@ -30,12 +33,6 @@ pub const MAX_VIDEO_PIXELS: usize = 1 << 27;
 
 /// Read errors in a row after which a recording is given up.
 const MAX_READ_ERRORS: u32 = 100;
-
-/// The version of the FFmpeg libraries in use.
-pub fn ffmpeg_version() -> String {
-    // SAFETY: it returns a static C string.
-    unsafe { std::ffi::CStr::from_ptr(ffi::av_version_info()) }.to_string_lossy().into()
-}
 
 /// A source's sound, still compressed. Its packets come as the source's frames are read.
 pub struct Sound {

@@ -1,0 +1,174 @@
+//! `saliens analyze`.
+
+use std::ffi::OsString;
+use std::io::IsTerminal;
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+use std::time::Instant;
+
+use anyhow::Result;
+use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::{Args, value_parser};
+use indicatif::ProgressBar;
+use saliens::pipeline::{self, Analyze, Event, Outcome, Outputs, Task};
+use saliens::sink::Record;
+use saliens::source::Input;
+use saliens::{Backend, Error, Options};
+use tracing::{debug, error, info};
+
+use super::{Reported, Shared, console};
+
+#[derive(Args)]
+#[command(after_help = "With no output named, the targets are printed.
+
+With --out-dir, each output option takes the ending of a name, or nothing for the usual one:
+  saliens analyze clips/ --out-dir out --maps --targets csv
+writes out/a.mp4.npy and out/a.mp4.csv for clips/a.mp4. --maps '{stem}.npy' gives out/a.npy.")]
+pub struct Arguments {
+    /// A video, a picture, a folder, numbered pictures (frames/%03d.png), camera:N, demo, - or a
+    /// stream URL
+    #[arg(required = true, value_name = "INPUT")]
+    inputs: Vec<OsString>,
+    /// Write the saliency maps: float32 [frames, rows, columns], with F.json beside them
+    #[arg(long, value_name = "F.npy", num_args = 0..=1, default_missing_value = "", value_parser = name())]
+    maps: Option<PathBuf>,
+    /// Write each channel, inhibition, inertia and attention as DIR/NAME.npy
+    #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = "", value_parser = name())]
+    channels: Option<PathBuf>,
+    /// Write the targets: F.jsonl, F.csv, or - for standard output
+    #[arg(long, value_name = "F", num_args = 0..=1, default_missing_value = "", value_parser = name())]
+    targets: Option<PathBuf>,
+    /// Write the picture with its heat map and targets: F.mp4, .mov, .mkv, .png or .jpg
+    #[arg(long, value_name = "F", num_args = 0..=1, default_missing_value = "", value_parser = name())]
+    render: Option<PathBuf>,
+    /// The most targets in a frame: the attended one, then other objects
+    #[arg(long, value_name = "K", default_value_t = 1, value_parser = value_parser!(u16).range(1..=1000))]
+    top: u16,
+    /// The folder for the outputs of many inputs
+    #[arg(long, value_name = "DIR")]
+    out_dir: Option<PathBuf>,
+    /// Skip the inputs whose outputs are complete
+    #[arg(long)]
+    resume: bool,
+    /// Frames a second of numbered pictures and the demo [default: 30]
+    #[arg(long, value_name = "FPS", value_parser = rate)]
+    rate: Option<f64>,
+}
+
+/// A path that may be empty, which stands for the usual name.
+fn name() -> impl TypedValueParser<Value = PathBuf> {
+    OsStringValueParser::new().map(PathBuf::from)
+}
+
+/// A number, or a fraction such as 30000/1001.
+fn rate(text: &str) -> Result<f64, &'static str> {
+    let (frames, seconds) = text.split_once('/').unwrap_or((text, "1"));
+    let rate = frames.parse::<f64>().ok().zip(seconds.parse::<f64>().ok()).map(|(f, s)| f / s);
+    rate.filter(|rate| (0.001..=10_000.0).contains(rate)).ok_or("expected 0.001 to 10000")
+}
+
+pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
+    let Arguments { inputs, maps, channels, targets, render, top, out_dir, resume, rate } =
+        arguments;
+    let inputs: Vec<_> = inputs.iter().map(Input::parse).collect();
+    let outputs = Outputs { maps, channels, targets, render };
+    let tasks = pipeline::tasks(&inputs, &outputs, out_dir.as_deref())?;
+    let job = Analyze {
+        options: Options { top: top.into(), ..shared.options() },
+        rate,
+        resume,
+        ..job(shared)?
+    };
+    run_job(&job, &tasks, |_| {})
+}
+
+/// The job that the shared options describe.
+pub fn job(shared: &Shared) -> Result<Analyze> {
+    Ok(Analyze {
+        config: shared.config()?,
+        options: shared.options(),
+        kept: shared.config.iter().cloned().collect(),
+        stop: console::stop_on_interrupt()?,
+        ..Analyze::default()
+    })
+}
+
+/// Runs a job with a progress bar, reports what became of it, and shows `watch` each record.
+pub fn run_job(job: &Analyze, tasks: &[Task], watch: impl Fn(&Record<'_>) + Sync) -> Result<()> {
+    let (started, many) = (Instant::now(), tasks.len() > 1);
+    // A bar would tear the records that share its terminal.
+    let prints = |task: &Task| task.outputs.targets.as_deref() == Some(Path::new("-"));
+    let barless = tasks.iter().any(prints) && std::io::stdout().is_terminal();
+    let bar = OnceLock::<ProgressBar>::new();
+    if many {
+        bar.get_or_init(|| console::progress(Some(tasks.len() as u64), "inputs"));
+    }
+    let advance = || bar.get().into_iter().for_each(|bar| bar.inc(1));
+    let outcomes = job.run(tasks, &|event| match event {
+        Event::Device(device, workers) => {
+            let each =
+                if workers > 1 { format!("; {workers} inputs at a time") } else { String::new() };
+            match job.options.backend {
+                Backend::Auto => info!("using {device}{each}"),
+                _ => debug!("using {device}{each}"),
+            }
+        }
+        Event::Opened(input) => {
+            debug!("{}: {} at {:.3} frames a second", input.name, input.picture, input.rate);
+            if !barless {
+                bar.get_or_init(|| console::progress(input.frames(), "frames"));
+            }
+        }
+        Event::Frame(record) => {
+            watch(record);
+            if !many {
+                advance();
+            }
+        }
+        Event::Finished(task, outcome) => {
+            report(task, outcome);
+            advance();
+        }
+    });
+    bar.get().into_iter().for_each(ProgressBar::finish_and_clear);
+    summarize(&outcomes?, started)
+}
+
+fn report(task: &Task, Outcome { skipped, frames, files, error }: &Outcome) {
+    let kept = match &files[..] {
+        [] => String::new(),
+        [file] => format!("; kept {}", file.display()),
+        [file, others @ ..] => format!("; kept {} and {} more", file.display(), others.len()),
+    };
+    match error {
+        None if *skipped => debug!("{}: complete already", task.input),
+        None => debug!("{}: {frames} frames", task.input),
+        Some(Error::ClosedPipe) => {}
+        Some(Error::Interrupted) => {
+            error!("{}: interrupted after {frames} frames{kept}", task.input)
+        }
+        Some(error) => error!("{error}{kept}"),
+    }
+}
+
+fn summarize(outcomes: &[Outcome], started: Instant) -> Result<()> {
+    let count =
+        |test: fn(&Outcome) -> bool| outcomes.iter().filter(|outcome| test(outcome)).count();
+    let (unfinished, skipped) = (count(|o| o.error.is_some()), count(|o| o.skipped));
+    let frames: u64 = outcomes.iter().map(|outcome| outcome.frames).sum();
+    let seconds = started.elapsed().as_secs_f64();
+    match outcomes {
+        [Outcome { error: Some(Error::ClosedPipe), .. }] => return Ok(()),
+        [Outcome { error: Some(_), .. }] => {}
+        [Outcome { skipped: true, .. }] => info!("skipped: the outputs are complete already"),
+        [Outcome { files, .. }] if files.is_empty() || frames == 1 => {}
+        [_] => info!("{frames} frames in {seconds:.2} s ({:.0} a second)", frames as f64 / seconds),
+        _ => {
+            let done = outcomes.len() - unfinished - skipped;
+            info!(
+                "{done} done, {skipped} skipped, {unfinished} not complete; {frames} frames in {seconds:.2} s"
+            );
+        }
+    }
+    if unfinished == 0 { Ok(()) } else { Err(Reported.into()) }
+}

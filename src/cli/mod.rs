@@ -1,0 +1,63 @@
+//! The command line: arguments and printing only.
+
+mod analyze;
+mod console;
+mod demo;
+mod doctor;
+mod shared;
+
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+use saliens::Error;
+
+use shared::Shared;
+
+/// Real-time visual saliency and attention. With no command, shows the demo scene.
+#[derive(Parser)]
+#[command(name = "saliens", version, max_term_width = 100)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    shared: Shared,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Write maps, targets and renderings of videos and pictures, as fast as it goes
+    Analyze(analyze::Arguments),
+    /// Print the configuration in force, as TOML
+    Config,
+    /// Show what this machine offers: GPU, driver, FFmpeg, cameras
+    Doctor,
+}
+
+/// The failure of a command that has already said why.
+#[derive(Debug, thiserror::Error)]
+#[error("failed")]
+struct Reported;
+
+pub fn main() -> ExitCode {
+    let matches = Cli::command().mut_subcommands(Shared::add_settings).get_matches();
+    let mut cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    matches.subcommand().into_iter().for_each(|(_, own)| cli.shared.take_settings(own));
+    console::init(cli.shared.verbose, cli.shared.quiet);
+    let Err(error) = run(cli) else { return ExitCode::SUCCESS };
+    match error.downcast_ref() {
+        Some(Error::ClosedPipe) => return ExitCode::SUCCESS,
+        _ if error.is::<Reported>() => {}
+        _ => tracing::error!("{error:#}"),
+    }
+    ExitCode::from(if matches!(error.downcast_ref(), Some(Error::Usage(_))) { 2 } else { 1 })
+}
+
+fn run(Cli { command, shared }: Cli) -> Result<()> {
+    match command {
+        None => demo::run(&shared),
+        Some(Command::Analyze(arguments)) => analyze::run(arguments, &shared),
+        Some(Command::Config) => console::print(&shared.config()?.to_toml()),
+        Some(Command::Doctor) => doctor::run(&shared),
+    }
+}

@@ -1,0 +1,100 @@
+//! The options that every command takes.
+
+use std::fs::File;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::str::FromStr;
+
+use anyhow::{Context, Result, ensure};
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{ArgAction, ArgMatches, Args, Command, value_parser};
+use saliens::{Backend, Config, Options, Preset};
+use strum::VariantNames;
+
+/// The largest config file, in bytes.
+const MAX_CONFIG_BYTES: u64 = 1 << 20;
+
+#[derive(Args)]
+#[command(next_help_heading = "Options of every command")]
+pub struct Shared {
+    /// The model to start from
+    #[arg(long, global = true, value_parser = choice::<Preset>(), ignore_case = true, overrides_with = "preset", default_value_t)]
+    pub preset: Preset,
+    /// A TOML file with the keys to change; `saliens config` prints them all
+    #[arg(long, global = true, value_name = "FILE")]
+    pub config: Option<PathBuf>,
+    #[command(flatten)]
+    settings: Settings,
+    /// The hardware to run on
+    #[arg(long, global = true, value_parser = choice::<Backend>(), ignore_case = true, overrides_with = "backend", default_value_t)]
+    pub backend: Backend,
+    /// The GPU's index
+    #[arg(long, global = true, value_name = "N", default_value_t)]
+    pub device: usize,
+    /// CPU threads; 0 is one for each core
+    #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(..=1024), overrides_with = "threads", default_value_t)]
+    pub threads: u16,
+    /// Say more; twice, time each frame's stages
+    #[arg(short, long, global = true, action = ArgAction::Count)]
+    pub verbose: u8,
+    /// Say nothing but errors
+    #[arg(short, long, global = true)]
+    pub quiet: bool,
+}
+
+/// Not global: of a global option, clap would drop the values that come before the command.
+#[derive(Args)]
+#[group(skip)]
+struct Settings {
+    /// Change one key, as in weights.motion=0; later ones win
+    #[arg(long, value_name = "KEY=VALUE", help_heading = "Options of every command")]
+    set: Vec<String>,
+}
+
+impl Shared {
+    /// Gives a command its own `--set`.
+    pub fn add_settings(command: Command) -> Command {
+        let settings = Settings::augment_args(Command::new(""));
+        command.args(settings.get_arguments())
+    }
+
+    /// Adds the values of a command's own `--set`.
+    pub fn take_settings(&mut self, command: &ArgMatches) {
+        self.settings.set.extend(command.get_many("set").into_iter().flatten().cloned());
+    }
+
+    /// The preset, changed by the file and then by each `--set`.
+    pub fn config(&self) -> Result<Config> {
+        let mut config = Config::from(self.preset);
+        if let Some(path) = &self.config {
+            let merged = read_text(path).and_then(|text| Ok(config.merged(&text)?));
+            config = merged.with_context(|| path.display().to_string())?;
+        }
+        for setting in &self.settings.set {
+            config = config.with_setting(setting).context("--set")?;
+        }
+        config.validate()?;
+        Ok(config)
+    }
+
+    /// The engine's options, for one target a frame.
+    pub fn options(&self) -> Options {
+        let (backend, device, threads) = (self.backend, self.device, self.threads.into());
+        Options { backend, device, threads, ..Options::default() }
+    }
+}
+
+/// A parser of an enum's names, which also lists them in the help.
+pub fn choice<T>() -> impl TypedValueParser<Value = T>
+where
+    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
+{
+    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.to_lowercase().parse::<T>())
+}
+
+fn read_text(path: &Path) -> Result<String> {
+    let mut bytes = Vec::new();
+    File::open(path)?.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
+    ensure!(bytes.len() as u64 <= MAX_CONFIG_BYTES, "the limit for a config file is 1 MiB");
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}

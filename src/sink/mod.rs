@@ -1,0 +1,59 @@
+//! Where results go: arrays, targets and renderings.
+//!
+//! A file is written under a temporary name, and gets its own only when it is whole.
+
+mod arrays;
+mod file;
+mod render;
+mod sound;
+mod stdout;
+mod targets;
+mod video;
+
+use std::time::Instant;
+
+pub use arrays::{NpyWriter, Sidecar};
+pub use file::{PendingFile, partial_path};
+pub use render::{PictureWriter, RenderFormat};
+pub use stdout::Stdout;
+pub use targets::{TargetFormat, TargetWriter};
+pub use video::VideoWriter;
+
+use crate::image::Plane;
+use crate::{Analysis, Result};
+
+/// Everything that is known of one frame.
+#[derive(Clone, Copy)]
+pub struct Record<'a> {
+    /// The frame's number, from 0. Frames that live input dropped keep theirs.
+    pub frame: u64,
+    /// Its maps and targets.
+    pub analysis: &'a Analysis,
+    /// Its rendering, as 0x00RRGGBB, if one was asked for.
+    pub canvas: Option<&'a Plane<u32>>,
+    /// What live input adds.
+    pub live: Option<Live>,
+}
+
+/// How a frame of live input fared.
+#[derive(Clone, Copy, Debug)]
+pub struct Live {
+    /// Frames so far that were damaged, or gave way to a newer one.
+    pub dropped: u64,
+    /// When the frame was captured.
+    pub arrived: Instant,
+}
+
+/// Takes the records of one input, in order.
+pub trait Sink: Send {
+    /// Takes the next record.
+    fn write(&mut self, record: &Record<'_>) -> Result<()>;
+
+    /// Passes on what a reader may be waiting for. It is called whenever no record is at hand.
+    fn flush(&mut self) -> Result<()> {
+        Ok(())
+    }
+
+    /// Writes what is left. The file, if there is one, is then valid and only lacks its name.
+    fn close(self: Box<Self>) -> Result<Option<PendingFile>>;
+}

@@ -1,0 +1,148 @@
+//! Targets as JSON lines or CSV.
+
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use serde::{Serialize, Serializer};
+
+use super::{PendingFile, Record, Sink, Stdout};
+use crate::{Channel, Error, Result, Stop, Target};
+
+/// How targets are written.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum TargetFormat {
+    /// One JSON object for each frame, each on its own line.
+    JsonLines,
+    /// One row for each target.
+    Csv,
+}
+
+impl TargetFormat {
+    /// CSV for `.csv`, and JSON lines for any other name.
+    pub fn of(path: &Path) -> Self {
+        let csv = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("csv"));
+        if csv { Self::Csv } else { Self::JsonLines }
+    }
+}
+
+/// Writes each frame's targets.
+pub struct TargetWriter {
+    out: BufWriter<Box<dyn Write + Send>>,
+    /// `None` for standard output.
+    file: Option<PendingFile>,
+    format: TargetFormat,
+    started: bool,
+}
+
+impl TargetWriter {
+    /// A writer to `path`, where `-` is standard output.
+    pub fn create(path: &Path, live: bool, stop: &Stop) -> Result<Self> {
+        let (file, out): (_, Box<dyn Write + Send>) = if path == Path::new("-") {
+            (None, Box::new(Stdout::new(stop.clone(), live)))
+        } else {
+            let (pending, file) = PendingFile::create(path)?;
+            (Some(pending), Box::new(file))
+        };
+        Ok(Self { out: BufWriter::new(out), file, format: TargetFormat::of(path), started: false })
+    }
+
+    fn fault(&self, error: io::Error) -> Error {
+        Error::output(
+            self.file.as_ref().map_or(Path::new("standard output"), PendingFile::path),
+            error,
+        )
+    }
+
+    fn write_json(&mut self, line: &Line<'_>) -> io::Result<()> {
+        serde_json::to_writer(&mut self.out, line)?;
+        writeln!(self.out)
+    }
+
+    fn write_csv(&mut self, line: &Line<'_>) -> io::Result<()> {
+        let Line { frame, time, cut, targets, dropped, latency_ms } = *line;
+        if !std::mem::replace(&mut self.started, true) {
+            let columns =
+                "frame,time,rank,x,y,strength,channel,box_x,box_y,box_width,box_height,cut";
+            let live = if dropped.is_some() { ",dropped,latency_ms" } else { "" };
+            writeln!(self.out, "{columns}{live}")?;
+        }
+        for (rank, target) in (1..).zip(targets) {
+            let Place { x, y, strength, channel, r#box: [left, top, width, height] } =
+                target.into();
+            write!(self.out, "{frame},{time},{rank},{x},{y},{strength},{channel},")?;
+            write!(self.out, "{left},{top},{width},{height},{}", u8::from(cut))?;
+            if let Some((dropped, latency)) = dropped.zip(latency_ms) {
+                write!(self.out, ",{dropped},{latency}")?;
+            }
+            writeln!(self.out)?;
+        }
+        Ok(())
+    }
+}
+
+impl Sink for TargetWriter {
+    fn write(&mut self, record: &Record<'_>) -> Result<()> {
+        let line = Line {
+            frame: record.frame,
+            time: rounded(record.analysis.time, 6),
+            cut: record.analysis.cut,
+            targets: &record.analysis.targets,
+            dropped: record.live.map(|live| live.dropped),
+            latency_ms: record
+                .live
+                .map(|live| rounded(live.arrived.elapsed().as_secs_f64() * 1e3, 2)),
+        };
+        let written = match self.format {
+            TargetFormat::JsonLines => self.write_json(&line),
+            TargetFormat::Csv => self.write_csv(&line),
+        };
+        written.map_err(|error| self.fault(error))
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        self.out.flush().map_err(|error| self.fault(error))
+    }
+
+    fn close(mut self: Box<Self>) -> Result<Option<PendingFile>> {
+        self.flush().map(|()| self.file)
+    }
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    frame: u64,
+    time: f64,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    cut: bool,
+    #[serde(serialize_with = "places")]
+    targets: &'a [Target],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    dropped: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    latency_ms: Option<f64>,
+}
+
+#[derive(Serialize)]
+struct Place {
+    x: f64,
+    y: f64,
+    strength: f32,
+    channel: Channel,
+    r#box: [usize; 4],
+}
+
+impl From<&Target> for Place {
+    fn from(&Target { x, y, strength, channel, region, .. }: &Target) -> Self {
+        let r#box = [region.x, region.y, region.width, region.height];
+        Self { x: rounded(x.into(), 2), y: rounded(y.into(), 2), strength, channel, r#box }
+    }
+}
+
+fn places<S: Serializer>(targets: &[Target], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_seq(targets.iter().map(Place::from))
+}
+
+pub(super) fn rounded(value: f64, decimals: i32) -> f64 {
+    let scale = 10f64.powi(decimals);
+    (value * scale).round() / scale
+}
