@@ -1,49 +1,165 @@
-// One feature's contrast with both surrounds of a center level, shrunk to two feature maps.
-#include "shrink.cuh"
+// One tile of a feature's contrast with both surrounds of a center, shrunk to two feature maps.
+//
+// A thread walks down two columns, four rows at a time, and adds their contrast to the few map rows
+// that they reach, in registers. Finished rows go to shared memory, where the block filters them along x.
+#include "filter.cuh"
+#include "source.cuh"
 
-// One column of an enlarged surround.
-struct SurroundColumn {
-    const float* left;
-    int width, right, last_row, row;
-    float toward_right, upper, lower;
+constexpr int COLUMNS = 2;
 
-    __forceinline__ SurroundColumn(const float* table, const Surround& s, int x) {
-        const int2 window = __ldg(entry<int2>(table, s.x.windows) + x);
-        left = dynamic_shared() + s.staged + window.x - s.left - s.top * s.width;
-        width = s.width, right = s.x.span - 1, last_row = s.source.height - 1, row = -1;
-        toward_right = __ldg(table + window.y + right);
+// A thread's columns of an enlarged surround.
+struct SurroundColumns {
+    int left[COLUMNS], width, row;
+    float toward_right[COLUMNS], upper[COLUMNS], lower[COLUMNS];
+
+    __forceinline__ void start(const Surround& s, int column, int first_row) {
+        width = s.width, row = first_row;
+#pragma unroll
+        for (int i = 0; i < COLUMNS; i++) {
+            const Between between = entry<Between>(dynamic_shared(), s.columns)[column + i];
+            left[i] = s.staged + between.first, toward_right[i] = between.toward_second;
+        }
+        descend(), descend();
     }
 
-    __forceinline__ float at(int y) const {
-        const float* sample = left + y * width;
-        return fmaf(toward_right, sample[right] - sample[0], sample[0]);
+    __forceinline__ void descend() {
+#pragma unroll
+        for (int i = 0; i < COLUMNS; i++) {
+            const float* pair = dynamic_shared() + left[i];
+            upper[i] = lower[i], lower[i] = fmaf(toward_right[i], pair[1] - pair[0], pair[0]);
+            left[i] += width;
+        }
     }
 
-    // |d| + sign d, for d = center - surround.
-    __forceinline__ float4 contrast(float4 center, int upper_row, float4 toward_lower, float sign) {
-        if (upper_row != row) row = upper_row, upper = at(row), lower = at(min(row + 1, last_row));
-        const float4 d = mul_add(upper - lower, toward_lower, center - splat(upper));
-        return mul_add(sign, d, {fabsf(d.x), fabsf(d.y), fabsf(d.z), fabsf(d.w)});
+    // center - surround, in column i of a chunk.
+    __forceinline__ float4 difference(int i, float4 center, float4 toward_lower) const {
+        return mul_add(upper[i] - lower[i], toward_lower, center - splat(upper[i]));
     }
 };
 
-extern "C" __global__ void __launch_bounds__(SHRINK_THREADS, 2) center_surround(Frames frames, int jobs) {
-    const CenterSurround& job = fetch_job<CenterSurround>(frames, jobs);
+// The running sums of the map rows that a chunk reaches, and one more that stays 0.
+struct Sums {
+    float at[REACH + 1][2][COLUMNS] = {};
+
+    // With SHIFT, row k takes over from row k + 1 at no cost.
+    template <bool SHIFT> __forceinline__ void add(const Chunk& chunk, int reach, const float4 (&contrast)[2][COLUMNS]) {
+#pragma unroll
+        for (int k = 0; k < REACH; k++) {
+            if (k >= 4 && k != 5 && k >= reach) break;
+            const float4 weights = quad(chunk.weights[k]);
+#pragma unroll
+            for (int n = 0; n < 2 * COLUMNS; n++) {
+                float sum = at[k + SHIFT][n / COLUMNS][n % COLUMNS];
+#pragma unroll
+                for (int r = 0; r < 4; r++) sum = fmaf(element(weights, r), fabsf(element(contrast[n / COLUMNS][n % COLUMNS], r)), sum);
+                at[k][n / COLUMNS][n % COLUMNS] = sum;
+            }
+        }
+    }
+
+    __forceinline__ void shift() {
+#pragma unroll
+        for (int n = 0; n < REACH * 2 * COLUMNS; n++) (&at[0][0][0])[n] = (&at[1][0][0])[n];
+    }
+};
+
+template <bool ONE_SIDED, class Samples>
+__forceinline__ void walk(const Frames& frames, const CenterSurround& job, int column, float* tile) {
+    const Source source = job.source;
+    const int x = job.left + column, rows = job.rows, pitch = job.pitch, reach = job.reach;
+    const float sign = job.sign;
+    int y = job.top, row = job.first_row;
+    const float *now = slot_now(frames) + source.at + y * source.pitch + x;
+    const float *before = slot_before(frames) + source.at + y * source.pitch + x;
+    Samples ahead[4];
+    const auto load = [&] {
+#pragma unroll
+        for (int r = 0; r < 4; r++, now += source.pitch, before += source.pitch) ahead[r].load(source, now, before);
+    };
+    load();
+    SurroundColumns surrounds[2];
+    const Chunk* chunk = entry<Chunk>(dynamic_shared(), 0);
+#pragma unroll
+    for (int s = 0; s < 2; s++) surrounds[s].start(job.surrounds[s], column, chunk->surround_rows[s]);
+    Sums sums;
+    const auto finish_row = [&] {
+        if (unsigned(row) < rows) {
+#pragma unroll
+            for (int s = 0; s < 2; s++) {
+                *reinterpret_cast<float2*>(tile + (s * rows + row) * pitch + column) = {sums.at[0][s][0], sums.at[0][s][1]};
+            }
+        }
+        row++;
+    };
+#pragma unroll 1
+    for (const Chunk* end = chunk + job.chunks; chunk < end; chunk++, y += 4) {
+        float4 centers[COLUMNS], contrast[2][COLUMNS];
+#pragma unroll
+        for (int i = 0; i < COLUMNS; i++) {
+            const auto value = [&](int r) { return ahead[r].value(source, i, x, y + r); };
+            centers[i] = {value(0), value(1), value(2), value(3)};
+        }
+        load();
+        const int4 places = *reinterpret_cast<const int4*>(chunk->surround_rows);
+#pragma unroll
+        for (int s = 0; s < 2; s++) {
+            if (surrounds[s].row < (s == 0 ? places.x : places.y)) surrounds[s].descend(), surrounds[s].row++;
+#pragma unroll
+            for (int i = 0; i < COLUMNS; i++) {
+                const float4 difference = surrounds[s].difference(i, centers[i], quad(chunk->toward_lower[s]));
+                contrast[s][i] = ONE_SIDED ? rectify(sign * difference) : difference;
+            }
+        }
+        if (row == places.z) {
+            sums.add<false>(*chunk, reach, contrast);
+        } else {
+#pragma unroll 1
+            for (finish_row(); row < places.z; finish_row()) sums.shift();
+            sums.add<true>(*chunk, reach, contrast);
+        }
+    }
+#pragma unroll 1
+    for (finish_row(); row < rows; finish_row()) sums.shift();
+}
+
+// Copies the parts of both surrounds that the tile needs to shared memory.
+__forceinline__ void stage_surrounds(const Frames& frames, const CenterSurround& job) {
     const int near_cells = job.surrounds[0].width * job.surrounds[0].height;
     const int cells = near_cells + job.surrounds[1].width * job.surrounds[1].height;
-    with_kind(job.surrounds[0].source, [&](auto sample) {
-        for (int cell = threadIdx.x; cell < cells; cell += blockDim.x) {
-            const Surround& s = job.surrounds[cell >= near_cells];
-            const int i = cell < near_cells ? cell : cell - near_cells, y = quotient(i, s.width);
-            sample.load(s.source, slot_now(frames), slot_before(frames), s.left + i - y * s.width, s.top + y);
-            dynamic_shared()[s.staged + i] = sample.value(s.source);
-        }
-    });
-    shrink<2, FEATURE_REACH>(frames, job.shrink, [&](int x) {
-        return [near = SurroundColumn(frames.table, job.surrounds[0], x), far = SurroundColumn(frames.table, job.surrounds[1], x),
-                sign = job.sign](const Chunk& chunk, float4 center, float4* values) mutable {
-            values[0] = near.contrast(center, chunk.surround_rows[0], quad(chunk.toward_lower[0]), sign);
-            values[1] = far.contrast(center, chunk.surround_rows[1], quad(chunk.toward_lower[1]), sign);
+    with_kind<1>(job.surrounds[0].source, [&](auto samples) {
+        struct Cell {
+            decltype(samples) loaded;
+            int x, y;
         };
+        const auto load = [&](int cell) {
+            const Surround& s = job.surrounds[cell >= near_cells];
+            const int i = cell < near_cells ? cell : cell - near_cells, row = quotient(i, s.width);
+            const int x = s.left + i - row * s.width, y = s.top + row, at = s.source.at + y * s.source.pitch + x;
+            samples.load(s.source, slot_now(frames) + at, slot_before(frames) + at);
+            return Cell{samples, x, y};
+        };
+        for_each_loaded<4>(cells, load, [&](int i, const Cell& cell) {
+            dynamic_shared()[job.surrounds[0].staged + i] = cell.loaded.value(job.surrounds[i >= near_cells].source, 0, cell.x, cell.y);
+        });
     });
+}
+
+extern "C" __global__ void __launch_bounds__(TILE_THREADS, 2) center_surround(Frames frames, int jobs) {
+    const CenterSurround& job = fetch_job<CenterSurround>(frames, jobs);
+    stage_bank(frames, job.bank, [&] { stage_surrounds(frames, job); });
+    __syncthreads();
+    float* tile = dynamic_shared() + job.bank.words;
+    for (int column = COLUMNS * threadIdx.x; column < job.columns; column += COLUMNS * blockDim.x) {
+        // Only intensity, which is stored, tells the two signs of contrast apart.
+        if (job.sign != 0) {
+            walk<true, Samples<PLAIN, COLUMNS>>(frames, job, column, tile);
+        } else {
+            with_kind<COLUMNS>(job.source, [&](auto samples) { walk<false, decltype(samples)>(frames, job, column, tile); });
+        }
+    }
+    __syncthreads();
+    float* out = slot_now(frames) + job.out;
+    const int rows = job.rows, pitch = job.out_pitch, next_map = job.next_map - rows * pitch;
+    filter_x(dynamic_shared(), job.x, tile, job.pitch, 2 * rows, job.shift,
+             [&](int x, int y, float4 four) { quad(out + (y < rows ? 0 : next_map) + y * pitch + x) = four; });
 }

@@ -1,4 +1,4 @@
-// Four-wide arithmetic, and how a block finds its frame and its job.
+// Four-wide arithmetic, and how a block finds its frame, its job and its memory.
 #pragma once
 #include "layout.cuh"
 #include "warp.cuh"
@@ -16,19 +16,28 @@ __forceinline__ float4 mul_add(float a, float4 b, float4 c) {
 }
 // `i` must be known when compiling.
 __forceinline__ float element(float4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i == 2 ? v.z : v.w; }
+__forceinline__ float highest(float4 v) { return fmaxf(fmaxf(v.x, v.y), fmaxf(v.z, v.w)); }
 
 __forceinline__ float clamp(float v, float low, float high) { return fminf(fmaxf(v, low), high); }
 
-// Within 2 ulp, in one instruction.
+// These three take one instruction each, and are within 2 ulp.
 __forceinline__ float fast_sqrt(float v) {
     asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(v));
     return v;
 }
 
-// Exact for 0 <= a < 2^22, and far cheaper than an integer division.
-__forceinline__ int quotient(int a, int b) {
-    return a < 1 << 22 ? int(__fdividef(a + 0.5f, b)) : a / b;
+__forceinline__ float fast_reciprocal(float v) {
+    asm("rcp.approx.ftz.f32 %0, %0;" : "+f"(v));
+    return v;
 }
+
+__forceinline__ float fast_exp2(float v) {
+    asm("ex2.approx.ftz.f32 %0, %0;" : "+f"(v));
+    return v;
+}
+
+// Exact for 0 <= a < MOST_QUADS, and far cheaper than an integer division.
+__forceinline__ int quotient(int a, int b) { return int((a + 0.5f) * fast_reciprocal(b)); }
 
 // The four floats from `at` on, which is 16-byte aligned.
 __forceinline__ float4& quad(float* at) { return *reinterpret_cast<float4*>(at); }
@@ -36,6 +45,19 @@ __forceinline__ const float4& quad(const float* at) { return *reinterpret_cast<c
 
 template <class T> __forceinline__ const T* entry(const float* table, int at) {
     return reinterpret_cast<const T*>(table + at);
+}
+
+// The block runs `use(i, load(i))` for each i under `count`, with DEPTH loads in flight in each thread.
+template <int DEPTH, class Load, class Use> __forceinline__ void for_each_loaded(int count, Load load, Use use) {
+    for (int first = threadIdx.x; first < count; first += DEPTH * blockDim.x) {
+        decltype(load(0)) loaded[DEPTH];
+#pragma unroll
+        for (int k = 0; k < DEPTH; k++) loaded[k] = load(min(first + k * int(blockDim.x), count - 1));
+#pragma unroll
+        for (int k = 0; k < DEPTH; k++) {
+            if (first + k * blockDim.x < count) use(first + k * blockDim.x, loaded[k]);
+        }
+    }
 }
 
 // A batch's frames are along the grid's y, and a stage's jobs along its x.
@@ -59,4 +81,37 @@ template <class Job> __forceinline__ const Job& fetch_job(const Frames& frames, 
 __forceinline__ float* dynamic_shared() {
     extern __shared__ float4 memory[];
     return reinterpret_cast<float*>(memory);
+}
+
+// Runs `meanwhile` with the bank on its way to the start of shared memory. A barrier must follow.
+template <class Meanwhile> __forceinline__ void stage_bank(const Frames& frames, Bank bank, Meanwhile meanwhile) {
+    constexpr int EARLY = 2;
+    const float4* from = entry<float4>(frames.table, bank.at);
+    float4 *to = &quad(dynamic_shared()), early[EARLY];
+    const int quads = bank.words / 4, rest = EARLY * blockDim.x;
+#pragma unroll
+    for (int k = 0; k < EARLY; k++) early[k] = __ldg(from + min(int(threadIdx.x + k * blockDim.x), max(quads - 1, 0)));
+    meanwhile();
+#pragma unroll
+    for (int k = 0; k < EARLY; k++) {
+        if (threadIdx.x + k * blockDim.x < quads) to[threadIdx.x + k * blockDim.x] = early[k];
+    }
+    for_each_loaded<4>(quads - rest, [&](int i) { return __ldg(from + rest + i); }, [&](int i, float4 v) { to[rest + i] = v; });
+}
+
+// Runs `fill(memory)` and, after a barrier, `use(bank, memory)`: in shared memory where both fit,
+// and in the table and the frame's slot otherwise.
+template <class Fill, class Use>
+__forceinline__ void with_workspace(const Frames& frames, const Workspace& space, Fill fill, Use use) {
+    if (space.spill < 0) {
+        float* memory = dynamic_shared() + space.bank.words;
+        stage_bank(frames, space.bank, [&] { fill(memory); });
+        __syncthreads();
+        use(dynamic_shared(), memory);
+    } else {
+        float* memory = slot_now(frames) + space.spill + blockIdx.x * space.words;
+        fill(memory);
+        __syncthreads();
+        use(frames.table + space.bank.at, memory);
+    }
 }

@@ -1,84 +1,105 @@
-// The two routines behind every linear filter, for a whole block: one along y and one along x.
+// The routines behind every linear filter. Taps come in groups of four outputs.
 //
-// Rows are 16-byte aligned and padded with zeros to a multiple of four. A thread sums 4x4 outputs.
-// Where that leaves threads idle, neighboring lanes share a window. `store(x, y, four)` gets the
-// outputs (x..x+3, y).
+// Rows are 16-byte aligned, and their padding to a multiple of four is finite. A buffer has room
+// for whole groups of rows; what is computed from or for the spare ones is never used.
 #pragma once
 #include "common.cuh"
 
-struct Sums {
-    float4 rows[4];
-};
-
-// Calls `sum(item, part, parts)` for each item, and `done(item, sums)` with the parts added up.
-template <class Sum, class Done> __forceinline__ void share_windows(int items, int steps, Sum sum, Done done) {
-    int shift = 0;
-    while (shift < 5 && items << (shift + 1) <= blockDim.x && 4 << shift <= steps) shift++;
-    const int parts = 1 << shift, part = threadIdx.x & (parts - 1);
-    // Whole warps go around together, since they shuffle.
-    for (int first = threadIdx.x - lane_id(); first < items << shift; first += blockDim.x) {
-        const int item = (first + lane_id()) >> shift;
-        const auto add = [](Sums a, Sums b) {
-            return Sums{{a.rows[0] + b.rows[0], a.rows[1] + b.rows[1], a.rows[2] + b.rows[2], a.rows[3] + b.rows[3]}};
-        };
-        const Sums sums = warp_reduce(sum(min(item, items - 1), part, parts), add, parts);
-        if (item < items && part == 0) done(item, sums);
+// Adds four columns of a group's four output rows to `sums`.
+template <int UNROLL = 4>
+__forceinline__ void sum_along_y(const float* bank, Taps taps, int group, const float* columns, int pitch, float4 (&sums)[4]) {
+    const int2 window = entry<int2>(bank, taps.windows)[group];
+    const float4* weights = entry<float4>(bank, window.y);
+    columns += window.x * pitch;
+#pragma unroll UNROLL
+    for (int k = 0; k < taps.span; k++, columns += pitch) {
+        const float4 w = weights[k], values = quad(columns);
+#pragma unroll
+        for (int r = 0; r < 4; r++) sums[r] = mul_add(element(w, r), values, sums[r]);
     }
 }
 
-template <class Store>
-__forceinline__ void filter_y(const float* table, Taps taps, const float* in, int pitch, int width, Store store) {
-    const int quads = (width + 3) / 4;
-    const auto sum = [&](int item, int part, int parts) {
-        const int group = quotient(item, quads);
-        const int2 window = __ldg(entry<int2>(table, taps.windows) + group);
-        const float* column = in + window.x * pitch + 4 * (item - group * quads);
-        Sums sums{};
-#pragma unroll 4
-        for (int k = part; k < taps.span; k += parts) {
-            const float4 weights = __ldg(entry<float4>(table, window.y) + k), values = quad(column + k * pitch);
+// Adds a group's four output columns, for ROWS rows that lie `pitch` apart, to `sums`.
+template <int ROWS>
+__forceinline__ void sum_along_x(const float* bank, Taps taps, int group, const float* rows, int pitch, float4 (&sums)[ROWS]) {
+    const int2 window = entry<int2>(bank, taps.windows)[group];
+    const float4* weights = entry<float4>(bank, window.y);
+    rows += window.x;
+#pragma unroll 1
+    for (const float4* end = weights + taps.span; weights < end; weights += 4, rows += 4) {
 #pragma unroll
-            for (int r = 0; r < 4; r++) sums.rows[r] = mul_add(element(weights, r), values, sums.rows[r]);
-        }
-        return sums;
-    };
-    share_windows((taps.outputs + 3) / 4 * quads, taps.span, sum, [&](int item, const Sums& sums) {
-        const int group = quotient(item, quads);
+        for (int r = 0; r < ROWS; r++) {
+            const float4 values = quad(rows + r * pitch);
 #pragma unroll
-        for (int r = 0; r < 4; r++) {
-            if (4 * group + r < taps.outputs) store(4 * (item - group * quads), 4 * group + r, sums.rows[r]);
+            for (int i = 0; i < 4; i++) sums[r] = mul_add(element(values, i), weights[i], sums[r]);
         }
-    });
+    }
 }
 
-// Computes the groups of four outputs from `first` to before `end`. An odd pitch / 4 keeps the
-// lanes, which lie in different rows, in different banks.
+// The block filters `width` columns along y.
+__forceinline__ void filter_y(const float* bank, Taps taps, const float* in, int pitch, int width, float* out) {
+    const int quads = (width + 3) / 4;
+    for (int item = threadIdx.x; item < (taps.outputs + 3) / 4 * quads; item += blockDim.x) {
+        const int group = quotient(item, quads), x = 4 * (item - group * quads);
+        float4 sums[4] = {};
+        sum_along_y(bank, taps, group, in + x, pitch, sums);
+#pragma unroll
+        for (int r = 0; r < 4; r++) quad(out + (4 * group + r) * pitch + x) = sums[r];
+    }
+}
+
+// The block filters `height` rows along x, and `store(x, y, four)` gets the outputs (x..x+3, y).
+// Where the filter decimates, 2^shift neighboring lanes take different rows: with a pitch of
+// 4 modulo 32, they then read different banks of shared memory.
 template <class Store>
-__forceinline__ void filter_x(const float* table, Taps taps, int first, int end, const float* in, int pitch, int height,
-                              Store store) {
-    const int band = (height + 3) / 4;
-    const auto sum = [&](int item, int part, int parts) {
-        const int group = quotient(item, band), y = item - group * band;
-        const int2 window = __ldg(entry<int2>(table, taps.windows) + first + group);
-        Sums sums{};
-        for (int k = 4 * part; k < taps.span; k += 4 * parts) {
-            float4 weights[4];
-#pragma unroll
-            for (int i = 0; i < 4; i++) weights[i] = __ldg(entry<float4>(table, window.y) + k + i);
-#pragma unroll
-            for (int r = 0; r < 4; r++) {
-                const float4 values = quad(in + min(y + r * band, height - 1) * pitch + window.x + k);
-#pragma unroll
-                for (int i = 0; i < 4; i++) sums.rows[r] = mul_add(element(values, i), weights[i], sums.rows[r]);
-            }
-        }
-        return sums;
-    };
-    share_windows((end - first) * band, taps.span / 2, sum, [&](int item, const Sums& sums) {
-        const int group = quotient(item, band), y = item - group * band;
+__forceinline__ void filter_x(const float* bank, Taps taps, const float* in, int pitch, int height, int shift, Store store) {
+    const int groups = (taps.outputs + 3) / 4, bands = (height + (4 << shift) - 1) >> (shift + 2);
+    for (int item = threadIdx.x; item < bands * groups << shift; item += blockDim.x) {
+        const int band = quotient(item >> shift, groups), group = (item >> shift) - band * groups;
+        const int y = (4 * band << shift) + (item & ((1 << shift) - 1));
+        float4 sums[4] = {};
+        sum_along_x(bank, taps, group, in + y * pitch, pitch << shift, sums);
 #pragma unroll
         for (int r = 0; r < 4; r++) {
-            if (y + r * band < height) store(4 * (first + group), y + r * band, sums.rows[r]);
+            if (y + (r << shift) < height) store(4 * group, y + (r << shift), sums[r]);
         }
-    });
+    }
+}
+
+// The same along either axis, for passes too small to occupy a block: a thread takes one line, and
+// 2^split lanes share a long window. `store(line, first output, four)` gets a group's outputs.
+template <class Store>
+__forceinline__ void filter_lines(const float* bank, const Pass& pass, const float* in, int pitch, Store store) {
+    const int along = pass.along_x ? 1 : pitch, across = pass.along_x ? pitch : 1, parts = 1 << pass.split;
+    const int items = (pass.taps.outputs + 3) / 4 * pass.lines, part = threadIdx.x & (parts - 1);
+    // Whole warps go around together, since they shuffle.
+    for (int first = threadIdx.x - lane_id(); first < items * parts; first += blockDim.x) {
+        const int wanted = (first + lane_id()) >> pass.split, item = min(wanted, items - 1);
+        const int group = quotient(item, pass.lines), line = item - group * pass.lines;
+        const int2 window = entry<int2>(bank, pass.taps.windows)[group];
+        const float* value = in + line * across + (window.x + part) * along;
+        float4 sum{};
+#pragma unroll 4
+        for (int k = part; k < pass.taps.span; k += parts, value += parts * along) {
+            sum = mul_add(*value, entry<float4>(bank, window.y)[k], sum);
+        }
+        sum = warp_reduce(sum, [](float4 a, float4 b) { return a + b; }, parts);
+        if (wanted < items && part == 0) store(line, 4 * group, sum);
+    }
+}
+
+// The block runs a pass into a buffer with the same pitch or, along x, wherever `store` says.
+template <class Store>
+__forceinline__ void run_pass(const float* bank, const Pass& pass, const float* in, int pitch, float* out, Store store) {
+    if (pass.split >= 0) {
+        filter_lines(bank, pass, in, pitch, [&](int line, int first, float4 four) {
+            if (pass.along_x) return store(first, line, four);
+#pragma unroll
+            for (int r = 0; r < 4; r++) out[(first + r) * pitch + line] = element(four, r);
+        });
+    } else if (pass.along_x) {
+        filter_x(bank, pass.taps, in, pitch, pass.lines, pass.shift, store);
+    } else {
+        filter_y(bank, pass.taps, in, pitch, pass.lines, out);
+    }
 }

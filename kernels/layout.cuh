@@ -9,15 +9,24 @@ constexpr int STILL_CHANNELS = 3;
 constexpr int INHIBITION_MAP = 6;
 constexpr int INERTIA_MAP = 7;
 constexpr int PRIORITY_MAP = 8;
-// The most output rows that four input rows reach, with five and with nine taps.
-constexpr int PYRAMID_REACH = 4;
-constexpr int FEATURE_REACH = 8;
-// The most threads in a block of `pyramid` or `center_surround`.
-constexpr int SHRINK_THREADS = 512;
+// The most map rows that four rows of a center reach.
+constexpr int REACH = 8;
+// Six centers, two surrounds and 15 features, in whole warps.
+constexpr int MOST_FEATURE_MAPS = 192;
+// Groups of four cells in a map, for the kernels' division.
+constexpr int MOST_QUADS = 1048576;
+constexpr int RESAMPLE_THREADS = 128;
+constexpr int TILE_THREADS = 256;
 constexpr int ORIENTATION_TILE = 32;
 constexpr int ORIENTATION_THREADS = 128;
 constexpr int MAP_THREADS = 512;
-constexpr int ATTENTION_THREADS = 1024;
+constexpr int COMBINE_THREADS = 640;
+constexpr int ATTENTION_THREADS = 768;
+// The bits of a report's first word. Above them is the winner's index plus 1, or 0 for none.
+constexpr int MAPS_READY = 1;
+constexpr int DECIDED = 2;
+constexpr int CUT = 4;
+constexpr int WINNER = 8;
 // The kinds of a Source.
 constexpr int PLAIN = 0;
 constexpr int RECTIFIED = 1;
@@ -34,27 +43,73 @@ struct Frames {
     float *table;
 };
 
-// A filter along one axis.
+// A part of the table that a block copies to shared memory. Places in it count from its start.
+struct Bank {
+    int at;
+    int words;
+};
+
+// A block's weights and working memory.
+struct Workspace {
+    Bank bank;
+    int words;
+    // Where the blocks' memory lies in the slot, or -1 for shared memory.
+    int spill;
+};
+
+// A filter along one axis, in a bank.
 struct Taps {
-    // For each group of outputs, its first input and the place of its weights.
+    // For each group of four outputs, its first input and the place of its weights.
     int windows;
     int span;
     int outputs;
 };
 
-// One component of a stored frame, with taps for one output at a time.
-struct Component {
-    int offset;
-    int step;
-    Taps x;
-    Taps y;
+// A filter over some lines, and how a block shares it out.
+struct Pass {
+    Taps taps;
+    int along_x;
+    int lines;
+    // For filter_lines, or -1 for filter_x and filter_y.
+    int split;
+    // For filter_x.
+    int shift;
 };
 
-// From a stored frame to R'G'B'. It has a table of its own.
+// A filter with one window for each output.
+struct Windows {
+    int starts;
+    int weights;
+    int span;
+};
+
+// The 4-byte words of a stored plane's rows that a strip needs, and where their sums go.
+struct Part {
+    int first_word;
+    int words;
+    int at;
+};
+
+// The output columns that one warp takes.
+struct Strip {
+    int first;
+    int end;
+    Part parts[3];
+};
+
+// From a stored frame to R'G'B', along the stored axes. It has a table of its own.
 struct Resampling {
     float *table;
+    int width;
+    int height;
+    int strips;
+    // Of shared memory.
+    int warp_words;
+    int planes;
+    Windows down[3];
     int components;
-    Component component[3];
+    Windows across[3];
+    int steps[3];
     // Samples have two bytes.
     int wide;
     int transpose;
@@ -65,7 +120,7 @@ struct Resampling {
     int encode;
 };
 
-// The plane and the stride in bytes of each component.
+// A stored frame's planes, and their strides in bytes.
 struct Stored {
     unsigned char *planes[3];
     int strides[3];
@@ -96,58 +151,73 @@ struct Source {
     int dy;
 };
 
-// What four input rows need. Its size is a multiple of 16 bytes.
+// A tile of a pyramid level. Its source and output start at its corner.
+struct Pyramid {
+    Source source;
+    Bank bank;
+    // Of the input, in shared memory.
+    int rows;
+    int pitch;
+    // Along y and then x.
+    Pass passes[2];
+    int out;
+    int out_pitch;
+};
+
+// What four rows of a center need. Its size is a multiple of 16 bytes.
 struct Chunk {
-    // Their weights in each output row from the first on.
+    // Their weights in each map row from the first on.
     float weights[8][4];
     // For each surround, the share of its lower row in each of them.
     float toward_lower[2][4];
-    int first_row;
     int surround_rows[2];
+    // From the tile's top.
+    int first_row;
     int unused;
 };
 
-// A tile of a filter with decimation.
-struct Shrink {
-    Source source;
-    Taps x;
-    // The source's chunks.
-    int y;
-    // The input columns and chunks.
-    int left;
-    int columns;
-    int first_chunk;
-    int chunks;
-    // The output groups and rows.
-    int first_group;
-    int end_group;
-    int top;
-    int rows;
-    // In shared memory.
-    int pitch;
-    int out;
-    int out_pitch;
-    int next_map;
-    float gain;
+// A place between two neighboring samples.
+struct Between {
+    int first;
+    float toward_second;
 };
 
 // The part of a surround that a tile needs.
 struct Surround {
     Source source;
-    Taps x;
     int left;
     int top;
     int width;
     int height;
     // Its place in shared memory.
     int staged;
+    // In the bank, a Between for each of the tile's columns.
+    int columns;
 };
 
+// A tile of two feature maps. Its bank starts with its chunks.
 struct CenterSurround {
-    Shrink shrink;
+    Source source;
     Surround surrounds[2];
-    // The contrast is |d| + sign d.
+    // 1 or -1 keeps only that sign of center - surround.
     float sign;
+    Bank bank;
+    // Of the center.
+    int left;
+    int top;
+    int columns;
+    int chunks;
+    // The map rows that a chunk reaches, the first chunk's first, and the tile's own.
+    int reach;
+    int first_row;
+    int rows;
+    // In shared memory.
+    int pitch;
+    Taps x;
+    int shift;
+    int out;
+    int out_pitch;
+    int next_map;
 };
 
 struct Carriers {
@@ -173,52 +243,25 @@ struct Orientation {
     int energy_gains[2];
 };
 
-struct Pass {
-    Taps taps;
-    int along_x;
-    // The input's side across the filter.
-    int lines;
-};
-
 // The size of the maps, and N.
 struct Maps {
     int width;
     int height;
     int pitch;
-    // Floats in each of a block's three buffers.
-    int buffer;
-    int buffer_pitch;
-    // Where the buffers lie in the slot, or -1 for shared memory.
-    int spill;
-    // The part of the table that holds the weights.
-    int weights[2];
+    // It starts with the map.
+    Workspace workspace;
     int by_range;
     float full_scale;
     float least_maximum;
-    // Inhibition and then excitation; none for max-normalization.
+    // Excitation along y, and all but the last of inhibition; none for max-normalization.
     int passes;
-    Pass pass[6];
+    Pass pass[4];
+    // Each pass's output in the workspace.
+    int buffers[4];
+    // The last passes: along x, and negated along y.
+    Taps excitation;
+    Taps inhibition;
     float global;
-};
-
-// Block i sums `count` maps and writes one.
-struct Normalize {
-    int input;
-    int count;
-    int out;
-    // In the table, for each block.
-    int floors;
-    // Each sum's maximum goes here.
-    int peaks;
-};
-
-struct Pooling {
-    int input;
-    int count;
-    // Above 0 if the sum is normalized once more.
-    float floor;
-    float gain;
-    int out;
 };
 
 struct CutTest {
@@ -229,19 +272,57 @@ struct CutTest {
     float change;
     float share;
     float correlation;
+    int out;
+};
+
+// Each of `maps` blocks sums `count` maps and writes one.
+struct Normalize {
+    int maps;
+    int input;
+    int count;
+    int out;
+    // In the table, for each block; 0 for no stretch.
+    int floors;
+    // Each sum's maximum goes here.
+    int peaks;
+    // Empty for none.
+    CutTest cut_test;
+};
+
+struct Pooling {
+    int input;
+    int count;
+    float gain;
+};
+
+// What the host gets of each frame, after a first word of flags.
+struct Report {
+    int stride;
+    int leading;
+    // In bytes.
+    int leading_pitch;
+    int saliency;
 };
 
 struct Combine {
     // Null for none.
     float *prior;
+    // In host memory.
+    float *reports;
+    Report report;
+    Workspace workspace;
     Pooling channels[5];
-    int smooth;
+    int map_width;
+    int map_pitch;
+    int next_map;
     Taps x;
     Taps y;
-    // Of the grid.
+    // Saliency and the other output maps, one after the other.
+    int maps;
     int pitch;
-    CutTest cut_test;
     int cut;
+    // The peak of saliency in each four rows.
+    int band_peaks;
 };
 
 struct Step {
@@ -258,39 +339,30 @@ struct Held {
     float factor;
 };
 
-// The start of what the host gets of each frame.
-struct Report {
-    int found;
-    int x;
-    int y;
-    int cut;
-};
-
 struct Attention {
     Held *held;
     float *inhibition;
     // In host memory.
-    float *report;
+    float *reports;
     int report_stride;
-    int report_saliency;
-    int report_leading;
-    // In bytes.
-    int leading_pitch;
+    // Write the attention maps of every frame, and not only the last.
+    int keep_all;
     int frames;
     Step steps[8];
     int width;
     int height;
     int pitch;
-    // Saliency and the other output maps, one after the other.
     int maps;
     int cut;
+    int band_peaks;
     // The maxima of the feature maps; flicker and motion come last.
     int peaks;
     int features;
     int still_features;
     float threshold;
     int relative;
-    int falloff;
+    // G = 2^(falloff distance^2).
+    float falloff;
     float min_peak;
     float least_held;
     float inertia;
@@ -314,8 +386,6 @@ struct Heat {
 };
 
 struct Compose {
-    Resampling resampling;
-    Stored stored;
     unsigned *canvas;
     unsigned *palette;
     float *maps;

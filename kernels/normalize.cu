@@ -1,14 +1,138 @@
-// N on each feature map, and in a second launch on each feature's sum, which gives its conspicuity map.
-#include "normalize.cuh"
+// The normalization operator N on a sum of maps, one for each block.
+#include "filter.cuh"
+
+// Sums `count` maps that follow each other into `map`, and returns this thread's share of the
+// maximum and of the sum of squares. Padding is 0 and maps are not negative.
+template <int DEPTH, int MAPS> __forceinline__ float2 gather(const Maps& maps, const float* in, int count, float* map) {
+    const int size = maps.height * maps.pitch;
+    struct Parts {
+        float4 at[MAPS];
+    };
+    float2 own{};
+    for (int first = 0; first < count; first += MAPS) {
+        const auto load = [&](int i) {
+            Parts parts;
+#pragma unroll
+            for (int m = 0; m < MAPS; m++) parts.at[m] = first + m < count ? quad(in + (first + m) * size + 4 * i) : float4{};
+            return parts;
+        };
+        own = {};
+        for_each_loaded<DEPTH>(size / 4, load, [&](int i, const Parts& parts) {
+            float4 v = MAPS > 1 && first > 0 ? quad(map + 4 * i) + parts.at[0] : parts.at[0];
+#pragma unroll
+            for (int m = 1; m < MAPS; m++) v = v + parts.at[m];
+            quad(map + 4 * i) = v;
+            own = {fmaxf(own.x, highest(v)), own.y + v.x * v.x + v.y * v.y + v.z * v.z + v.w * v.w};
+        });
+    }
+    return own;
+}
+
+// Calls `visit(x, y, cell)` for each cell of the map.
+template <class Visit> __forceinline__ void for_cells(const Maps& maps, float* map, Visit visit) {
+    for (int y = threadIdx.x / WARP; y < maps.height; y += blockDim.x / WARP) {
+        for (int x = lane_id(); x < maps.width; x += WARP) visit(x, y, map + y * maps.pitch + x);
+    }
+}
+
+// Subtracts the map's minimum, and returns it.
+__forceinline__ float lower_to_zero(const Maps& maps, float* map) {
+    float low = HIGHEST;
+    for_cells(maps, map, [&](int, int, float* cell) { low = fminf(low, *cell); });
+    low = block_reduce(low, HIGHEST, [](float a, float b) { return fminf(a, b); });
+    for_cells(maps, map, [&](int, int, float* cell) { *cell -= low; });
+    __syncthreads();
+    return low;
+}
+
+// The 1998 factor on `scale` times the map: (10 - m)^2 for several local maxima of mean m, 100 for one.
+__forceinline__ float uniqueness(const Maps& maps, float* map, float scale) {
+    float2 own{};
+    for_cells(maps, map, [&](int x, int y, const float* cell) {
+        if (x == 0 || y == 0 || x == maps.width - 1 || y == maps.height - 1) return;
+        const float around = fmaxf(fmaxf(cell[-1], cell[1]), fmaxf(cell[-maps.pitch], cell[maps.pitch]));
+        if (scale * *cell >= maps.least_maximum && *cell >= around) own = {own.x + 1, own.y + scale * *cell};
+    });
+    const auto [count, total] = block_reduce(own, float2{}, [](float2 a, float2 b) { return float2{a.x + b.x, a.y + b.y}; });
+    const float gap = count == 0 ? 1 : maps.full_scale - (count == 1 ? 0 : total / count);
+    return gap * gap;
+}
+
+// out = scale [map + excitation - inhibition - global]+. The last pass of each filter adds to the same sums.
+__forceinline__ void compete(const float* bank, const Maps& maps, float* map, float global, float scale, float* out) {
+    const int pitch = maps.pitch, quads = (maps.width + 3) / 4;
+#pragma unroll 1
+    for (int i = 0; i < maps.passes; i++) {
+        float* to = map + maps.buffers[i];
+        // The first two passes both start from the map.
+        run_pass(bank, maps.pass[i], i < 2 ? map : map + maps.buffers[i - 1], pitch, to,
+                 [&](int x, int y, float4 four) { quad(to + y * pitch + x) = four; });
+        if (i > 0) __syncthreads();
+    }
+    for (int item = threadIdx.x; item < (maps.height + 3) / 4 * quads; item += blockDim.x) {
+        const int band = quotient(item, quads), group = item - band * quads, at = 4 * (band * pitch + group);
+        float4 sums[4];
+#pragma unroll
+        for (int r = 0; r < 4; r++) sums[r] = quad(map + at + r * pitch) - splat(global);
+        sum_along_x(bank, maps.excitation, group, map + maps.buffers[0] + 4 * band * pitch, pitch, sums);
+        sum_along_y(bank, maps.inhibition, band, map + maps.buffers[maps.passes - 1] + 4 * group, pitch, sums);
+#pragma unroll
+        for (int r = 0; r < 4; r++) {
+            if (4 * band + r < maps.height) quad(out + at + r * pitch) = scale * rectify(sums[r]);
+        }
+    }
+}
+
+// Whether a scene cut lies between this frame and the one before.
+__forceinline__ bool is_cut(const Frames& frames, const CutTest& test) {
+    const float *now = slot_now(frames) + test.at, *before = slot_before(frames) + test.at;
+    const int cells = test.width * test.height;
+    const auto total = [&](auto term) {
+        float4 own{};
+        for (int i = threadIdx.x; i < cells; i += blockDim.x) {
+            const int y = i / test.width, at = y * test.pitch + i - y * test.width;
+            own = own + term(now[at], before[at]);
+        }
+        return block_reduce(own, float4{}, [](float4 a, float4 b) { return a + b; });
+    };
+    const float4 means = (1.0f / cells) * total([](float a, float b) { return float4{a, b}; });
+    const auto [changed, aa, bb, ab] = total([&](float a, float b) {
+        const float da = a - means.x, db = b - means.y;
+        return float4{float(fabsf(a - b) > test.change), da * da, db * db, da * db};
+    });
+    // One gray level squared of variance keeps rounding noise in a flat picture from correlating.
+    return changed > test.share * cells && ab < test.correlation * sqrtf((aa + cells) * (bb + cells));
+}
 
 extern "C" __global__ void __launch_bounds__(MAP_THREADS, 2) normalize(Frames frames, Maps maps, Normalize job) {
     float* slot = slot_now(frames);
+    // A spare block makes the cut test, which saves it a launch.
+    if (blockIdx.x == job.maps) {
+        const bool cut = is_cut(frames, job.cut_test);
+        if (threadIdx.x == 0) slot[job.cut_test.out] = cut;
+        return;
+    }
     const int size = maps.height * maps.pitch;
     const float floor = __ldg(frames.table + job.floors + blockIdx.x);
-    with_workspace(frames, maps, [&](const Workspace& work) {
-        const Statistics statistics = gather(maps, slot + job.input + blockIdx.x * job.count * size, job.count, work);
-        if (threadIdx.x == 0) slot[job.peaks + blockIdx.x] = statistics.max;
+    float2 own;
+    const auto fill = [&](float* map) {
+        const float* in = slot + job.input + blockIdx.x * job.count * size;
+        own = job.count == 1 ? gather<5, 1>(maps, in, 1, map) : gather<1, 6>(maps, in, job.count, map);
+    };
+    with_workspace(frames, maps.workspace, fill, [&](const float* bank, float* map) {
+        auto [peak, squares] = block_reduce(own, float2{}, [](float2 a, float2 b) { return float2{fmaxf(a.x, b.x), a.y + b.y}; });
+        if (threadIdx.x == 0) slot[job.peaks + blockIdx.x] = peak;
+        // N commutes with a positive factor, so the stretch's factor is applied last.
+        float scale = 1;
+        if (floor > 0 && maps.by_range) {
+            peak -= lower_to_zero(maps, map);
+            scale = peak < floor ? 0 : maps.full_scale * fast_reciprocal(peak);
+        } else if (floor > 0) {
+            scale = fast_reciprocal(fmaxf(fast_sqrt(squares * fast_reciprocal(maps.width * maps.height)), floor));
+        }
         float* out = slot + job.out + blockIdx.x * size;
-        normalize_map(frames.table, maps, work, statistics, floor, [&](int x, int y, float4 four) { quad(out + y * maps.pitch + x) = four; });
+        if (maps.passes > 0) return compete(bank, maps, map, maps.global * peak, scale, out);
+        scale *= uniqueness(maps, map, scale);
+        for (int at = 4 * threadIdx.x; at < size; at += 4 * blockDim.x) quad(out + at) = scale * quad(map + at);
     });
 }

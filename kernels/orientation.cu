@@ -3,6 +3,8 @@
 
 constexpr int RADIUS = 4, BLUR_RADIUS = 2;
 constexpr int INNER = ORIENTATION_TILE + 2 * RADIUS, OUTER = INNER + 2 * BLUR_RADIUS;
+// The level is read in aligned fours, which takes SPARE more columns on each side.
+constexpr int SPARE = 2, WIDE = OUTER + 2 * SPARE;
 // Rows for each thread.
 constexpr int ROWS = ORIENTATION_TILE * ORIENTATION_TILE / ORIENTATION_THREADS;
 
@@ -36,42 +38,50 @@ __forceinline__ float blur(const float* center, const float* t) {
 }
 
 extern "C" __global__ void __launch_bounds__(ORIENTATION_THREADS) orientation(Frames frames, int jobs, Carriers carriers) {
-    __shared__ float level[OUTER][OUTER], laplacian[INNER][INNER];
+    __shared__ __align__(16) float level[OUTER][WIDE], laplacian[INNER][INNER];
     const Orientation job = fetch_job<Orientation>(frames, jobs);
     float* slot = slot_now(frames);
     const auto inside = [&](int x, int y) { return unsigned(x) < job.width && unsigned(y) < job.height; };
-#pragma unroll
-    for (int first = 0; first < OUTER * OUTER; first += ORIENTATION_THREADS) {
-        const int i = first + threadIdx.x, margin = RADIUS + BLUR_RADIUS;
-        const int x = job.left - margin + i % OUTER, y = job.top - margin + i / OUTER;
-        if (i < OUTER * OUTER) (&level[0][0])[i] = inside(x, y) ? __ldg(slot + job.input + y * job.pitch + x) : 0;
+// A level's padding is 0.
+    const auto load = [&](int i) {
+        const int margin = RADIUS + BLUR_RADIUS, x = job.left - margin - SPARE + i % (WIDE / 4) * 4, y = job.top - margin + i / (WIDE / 4);
+        return inside(x, y) ? __ldg(&quad(slot + job.input + y * job.pitch + x)) : float4{};
+    };
+    // The gains of the Laplacian's columns and rows: for the blur, and for the energy.
+    __shared__ float gains[2][2][INNER];
+    float2 gain{};
+    const int axis = threadIdx.x / INNER, place = (axis ? job.top : job.left) - RADIUS + threadIdx.x % INNER;
+    if (axis < 2 && unsigned(place) < (axis ? job.height : job.width)) {
+        gain = {__ldg(frames.table + (axis ? job.blur_gains[1] : job.blur_gains[0]) + place),
+                __ldg(frames.table + (axis ? job.energy_gains[1] : job.energy_gains[0]) + place)};
     }
+    for_each_loaded<5>(OUTER * WIDE / 4, load, [&](int i, float4 four) { quad(&level[0][0] + 4 * i) = four; });
+    if (axis < 2) gains[0][axis][threadIdx.x % INNER] = gain.x, gains[1][axis][threadIdx.x % INNER] = gain.y;
     __syncthreads();
 
     // Each thread takes a strip of one column, so that neighboring rows share their blur along x.
     constexpr int STRIPS = ORIENTATION_THREADS / INNER, STRIP = (INNER + STRIPS - 1) / STRIPS;
     if (threadIdx.x < STRIPS * INNER) {
-        const int column = threadIdx.x % INNER, first = threadIdx.x / INNER * STRIP, x = job.left - RADIUS + column;
-        const float gain = __ldg(frames.table + job.blur_gains[0] + min(max(x, 0), job.width - 1));
+        // The last strip starts inside the one before.
+        const int column = threadIdx.x % INNER, strip = threadIdx.x / INNER, first = min(strip * STRIP, INNER - STRIP);
         float across[STRIP + 2 * BLUR_RADIUS];
 #pragma unroll
-        for (int r = 0; r < STRIP + 2 * BLUR_RADIUS; r++) {
-            across[r] = gain * blur(&level[min(first + r, OUTER - 1)][column + BLUR_RADIUS], carriers.blur);
-        }
+        for (int r = 0; r < STRIP + 2 * BLUR_RADIUS; r++) across[r] = blur(&level[first + r][column + BLUR_RADIUS + SPARE], carriers.blur);
 #pragma unroll
         for (int r = 0; r < STRIP; r++) {
-            const int row = first + r, y = job.top - RADIUS + row;
-            const float gain = __ldg(frames.table + job.blur_gains[1] + min(max(y, 0), job.height - 1));
-            if (row >= INNER) break;
-            const float value = level[row + BLUR_RADIUS][column + BLUR_RADIUS] - gain * blur(across + r + BLUR_RADIUS, carriers.blur);
-            laplacian[row][column] = inside(x, y) ? value : 0;
+            // The gain is 0 outside the level, and so is the level.
+            const float gain = gains[0][0][column] * gains[0][1][first + r];
+            const float center = level[first + r + BLUR_RADIUS][column + BLUR_RADIUS + SPARE];
+            const float value = center - gain * blur(across + r + BLUR_RADIUS, carriers.blur);
+            if (first + r >= strip * STRIP) laplacian[first + r][column] = value;
         }
     }
     __syncthreads();
 
     const int column = threadIdx.x % ORIENTATION_TILE, first = threadIdx.x / ORIENTATION_TILE * ROWS, x = job.left + column;
     if (!inside(x, job.top + first)) return;
-    const float column_gain = __ldg(frames.table + job.energy_gains[0] + x);
+    const float column_gain = gains[1][0][column + RADIUS];
+    float* out = slot + job.out + (job.top + first) * job.pitch + x;
     // The sums along x: plain, axial (2) and diagonal (2).
     float sums[5][ROWS + 2 * RADIUS];
 #pragma unroll
@@ -90,11 +100,11 @@ extern "C" __global__ void __launch_bounds__(ORIENTATION_THREADS) orientation(Fr
             {Folded(&sums[1][center]).symmetric(carriers.plain), Folded(&sums[2][center]).symmetric(carriers.plain)},
             {cc - ss, cs + sc},
         };
-        const float gain = column_gain * __ldg(frames.table + job.energy_gains[1] + y);
+        const float gain = column_gain * gains[1][1][first + center];
 #pragma unroll
         for (int i = 0; i < 4; i++) {
             const auto [re, im] = responses[i];
-            slot[job.out + i * job.next_plane + y * job.pitch + x] = gain * fast_sqrt(re * re + im * im);
+            out[i * job.next_plane + (center - RADIUS) * job.pitch] = gain * fast_sqrt(re * re + im * im);
         }
     }
 }

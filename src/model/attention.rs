@@ -18,8 +18,8 @@ pub const NEGLIGIBLE: f32 = 1e-12;
 pub struct Rule {
     /// The scale is max S, not 1.
     pub relative: bool,
-    /// G along one axis, by distance in cells.
-    pub falloff: Vec<f32>,
+    /// G = 2^(falloff · distance²), in cells.
+    pub falloff: f32,
     pub min_peak: f32,
     pub inertia: f32,
     /// In cells².
@@ -32,18 +32,22 @@ impl Rule {
     pub fn new(config: &config::Attention, grid: Size) -> Self {
         let relative = config.units == Units::Relative;
         let cells = if relative { grid.longer_side() as f64 } else { 1.0 };
-        let gaussian = |d: usize| (-0.5 * (d as f64 / (config.sigma * cells)).powi(2)).exp() as f32;
+
         Self {
             relative,
-            falloff: (0..grid.longer_side())
-                .map(gaussian)
-                .map(|g| if g < NEGLIGIBLE { 0.0 } else { g })
-                .collect(),
+            falloff: (-0.5 * std::f64::consts::LOG2_E / (config.sigma * cells).powi(2)) as f32,
             min_peak: config.min_peak as f32,
             inertia: config.inertia as f32,
             jump_squared: (config.jump * cells).powi(2) as f32,
             limits: if relative { [f32::MIN, f32::MAX] } else { [0.0, 255.0] },
         }
+    }
+
+    /// G along one axis.
+    pub fn gaussian(&self, distance: usize) -> f32 {
+        Some((self.falloff * (distance * distance) as f32).exp2())
+            .filter(|&g| g >= NEGLIGIBLE)
+            .unwrap_or(0.0)
     }
 }
 

@@ -25,7 +25,7 @@ pub struct Normalization {
 #[derive(Clone, Debug)]
 pub struct Rivalry {
     pub excitation: Separable,
-    /// Two passes, or four through a few nodes.
+    /// Two passes, or four through a few nodes. The last is along y.
     pub inhibition: Vec<(Axis, Taps)>,
     pub global: f32,
 }
@@ -42,7 +42,7 @@ impl Normalization {
             ),
             Competition::CutGaussian => (
                 cut_gaussian(map, near, config.excitation),
-                cut_gaussian(map, far, config.inhibition).passes(),
+                x_first(cut_gaussian(map, far, config.inhibition)),
             ),
         };
         let (excitation, inhibition) = filters;
@@ -54,6 +54,10 @@ impl Normalization {
     pub fn sum_floor(&self) -> Option<f32> {
         self.rivalry.is_none().then_some(1e-6)
     }
+}
+
+fn x_first(taps: Separable) -> Vec<(Axis, Taps)> {
+    vec![(Axis::X, taps.x), (Axis::Y, taps.y)]
 }
 
 fn gaussian(map: Size, sigma: f64, sigmas: f64, gain: f64) -> Separable {
@@ -78,7 +82,7 @@ fn wide_gaussian(map: Size, sigma: f64, gain: f64) -> Vec<(Axis, Taps)> {
     };
     // Nodes save nothing on a tiny map, or for a narrow Gaussian.
     if sigma < 8.0 || map.longer_side() as f64 > 8.0 * sigma {
-        return gaussian(map, sigma, 5.0, gain).passes();
+        return x_first(gaussian(map, sigma, 5.0, gain));
     }
     let down = |axis: Axis| {
         let taps = Taps::gaussian(

@@ -235,6 +235,24 @@ impl Blocks {
         let length = self.span * self.lanes;
         (self.starts[group], &self.weights[group * length..][..length])
     }
+
+    /// The inputs that some groups read.
+    pub fn reach(&self, groups: std::ops::Range<usize>) -> std::ops::Range<usize> {
+        let starts = self.starts[groups].iter().copied();
+        starts.clone().min().unwrap_or(0)..starts.max().unwrap_or(0) + self.span
+    }
+
+    /// Some groups alone, on the inputs that they read.
+    pub fn part(&self, groups: std::ops::Range<usize>) -> Self {
+        let (inputs, length) = (self.reach(groups.clone()), self.span * self.lanes);
+        Self {
+            inputs: inputs.len(),
+            outputs: self.outputs.min(groups.end * self.lanes) - groups.start * self.lanes,
+            weights: self.weights[groups.start * length..groups.end * length].to_vec(),
+            starts: self.starts[groups].iter().map(|start| start - inputs.start).collect(),
+            ..*self
+        }
+    }
 }
 
 /// One of a picture's two axes.
@@ -272,11 +290,6 @@ impl Separable {
 
     pub fn output_size(&self) -> Size {
         Size::new(self.x.outputs(), self.y.outputs())
-    }
-
-    /// The two passes, y first.
-    pub fn passes(self) -> Vec<(Axis, Taps)> {
-        vec![(Axis::Y, self.y), (Axis::X, self.x)]
     }
 }
 

@@ -115,12 +115,12 @@ impl Attention {
             (rule.inertia * factor, if winner.is_some() { step.inhibition_gain } else { 0.0 });
         self.across.clear();
         self.across
-            .extend((0..self.inertia.size().width).map(|column| rule.falloff[column.abs_diff(x)]));
+            .extend((0..self.inertia.size().width).map(|column| rule.gaussian(column.abs_diff(x))));
         let (across, ceiling) = (&self.across, rule.limits[1]);
         for (row, (inertia, inhibition)) in
             self.inertia.rows_mut().zip(self.inhibition.rows_mut()).enumerate()
         {
-            let down = rule.falloff[row.abs_diff(y)];
+            let down = rule.gaussian(row.abs_diff(y));
             for ((j, h), across) in inertia.iter_mut().zip(inhibition).zip(across) {
                 let gaussian = down * across;
                 let raised = step.inhibition_decay * *h + push * gaussian;

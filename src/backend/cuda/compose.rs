@@ -1,13 +1,11 @@
 //! Draws the picture and heat maps on the GPU, and brings the canvas back.
 
-use std::sync::Arc;
-
-use cudarc::driver::{CudaFunction, CudaStream, PushKernelArg, result};
+use cudarc::driver::{CudaFunction, PushKernelArg, result};
 
 use super::driver::{self, Buffer};
-use super::frames::Reducer;
-use super::launch::{kernel, per_pixel};
+use super::launch::{per_pixel, ptx};
 use super::layout::{self, Compose};
+use super::reducer::Reducer;
 use super::sequence::Sequence;
 use crate::backend::cached;
 use crate::image::{Frame, Plane, Rect};
@@ -15,7 +13,7 @@ use crate::{Layers, Result};
 
 #[derive(Default)]
 pub struct Composer {
-    kernel: Option<CudaFunction>,
+    kernels: Option<[CudaFunction; 2]>,
     reducer: Option<Reducer>,
     palette: Option<([u32; 256], Buffer<u32>)>,
     canvas: Option<Buffer<u32>>,
@@ -30,13 +28,16 @@ impl From<Rect> for layout::Rect {
 impl Composer {
     pub fn compose(
         &mut self,
-        stream: &Arc<CudaStream>,
+
         sequence: &Sequence,
         frame: &Frame,
         layers: &Layers,
         canvas: &mut Plane<u32>,
     ) -> Result<()> {
-        let kernel = cached(&mut self.kernel, |_| true, || kernel!(stream.context(), "compose"))?;
+        let stream = sequence.stream();
+        let load = |name| driver::load(stream.context(), name, ptx!("compose"));
+        let [picture, heat] =
+            cached(&mut self.kernels, |_| true, || Ok([load("picture")?, load("heat")?]))?;
         let upload = || Ok((layers.palette, Buffer::from_slice(stream, &layers.palette)?));
         let (_, palette) =
             cached(&mut self.palette, |(colors, _)| *colors == layers.palette, upload)?;
@@ -48,7 +49,6 @@ impl Composer {
         )?;
         let outputs = sequence.program.outputs;
         let mut job = Compose {
-            stored: sequence.last.stored,
             canvas: target.at,
             palette: palette.at,
             maps: sequence.last.slot.add(outputs.at(0) as usize),
@@ -62,18 +62,7 @@ impl Composer {
             heats: layers.heat.len() as i32,
             ..Compose::default()
         };
-        if let Some(rect) = layers.picture {
-            let conversion = Layers::conversion(frame, rect);
-            let reducer = cached(
-                &mut self.reducer,
-                |r| r.conversion == conversion,
-                || Reducer::new(stream, conversion),
-            )?;
-            (job.picture, job.resampling) = (rect.into(), reducer.resampling);
-            if !frame.is_on_host() {
-                job.stored = super::frames::stored(frame);
-            }
-        }
+
         for (to, heat) in job.heat.iter_mut().zip(&layers.heat) {
             *to = layout::Heat {
                 rect: heat.rect.into(),
@@ -82,13 +71,36 @@ impl Composer {
                 overlay: heat.overlay.into(),
             };
         }
+        if let Some(rect) = layers.picture {
+            let conversion = Layers::conversion(frame, rect);
+            let reducer = cached(
+                &mut self.reducer,
+                |r| r.conversion == conversion,
+                || Reducer::new(stream, conversion),
+            )?;
+            let stored = if frame.is_on_host() {
+                sequence.last.stored
+            } else {
+                super::frames::stored(frame)
+            };
+            job.picture = rect.into();
+            // SAFETY: the engine has checked that the frame is laid out like the last one, and that
+            // the layers fit. The stream is finished below.
+            unsafe {
+                stream
+                    .launch_builder(picture)
+                    .arg(&job)
+                    .arg(&reducer.resampling)
+                    .arg(&stored)
+                    .launch(reducer.launch(1))
+            }?;
+        }
         // Without page-locking the copy is only slower.
         driver::pin(stream.context(), canvas).ok();
-        // SAFETY: the engine has checked that the frame is laid out like the last one, and that the
-        // layers fit. The stream is finished before the canvas is released.
+        // SAFETY: the layers fit, and the stream is finished before the canvas is released.
         let queued = unsafe {
             let launched =
-                stream.launch_builder(kernel).arg(&job).launch(per_pixel(job.width, job.height, 1));
+                stream.launch_builder(heat).arg(&job).launch(per_pixel(job.width, job.height));
             launched.and_then(|_| {
                 result::memcpy_dtoh_async(canvas.padded_mut(), target.at.0, stream.cu_stream())
             })

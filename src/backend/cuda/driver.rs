@@ -146,37 +146,6 @@ impl<T> Buffer<T> {
     }
 }
 
-/// Page-locked host memory that kernels write directly.
-pub struct Mapped {
-    plane: Plane,
-    pub at: Ptr<f32>,
-}
-
-impl Mapped {
-    pub fn new(context: &Arc<CudaContext>, count: usize) -> Result<Self> {
-        let mut plane = Plane::<f32>::new(crate::Size::new(count, 1));
-        let mut address = 0;
-        pin(context, &mut plane)?;
-        // SAFETY: the memory was just registered.
-        unsafe {
-            sys::cuMemHostGetDevicePointer_v2(
-                &mut address,
-                plane.padded_mut().as_mut_ptr().cast(),
-                0,
-            )
-        }
-        .result()?;
-        Ok(Self { plane, at: Ptr::new(address) })
-    }
-
-    /// # Safety
-    ///
-    /// No kernel or copy may write this memory while the slice lives.
-    pub unsafe fn words(&self) -> &[f32] {
-        self.plane.padded()
-    }
-}
-
 /// Page-locks a plane until it is dropped or grows, so that copies run at the speed of the bus.
 pub fn pin<T: Pod>(context: &Arc<CudaContext>, plane: &mut Plane<T>) -> Result<()> {
     struct Registration(Arc<CudaContext>, usize);

@@ -1,4 +1,4 @@
-//! Stored frames on the GPU: getting them there, and how kernels read them.
+//! Gets stored frames onto the GPU.
 
 use std::sync::Arc;
 
@@ -7,59 +7,17 @@ use cudarc::driver::{CudaStream, result};
 
 use super::driver::Buffer;
 use super::interop::Ptr;
-use super::layout::{Component, Resampling, Stored};
-use super::table::Table;
+use super::layout::Stored;
 use crate::Result;
 use crate::backend::HeldFrame;
 use crate::image::{Frame, Memory, Size};
-use crate::model::reduction::{Conversion, Reduction};
-
-/// A [`Reduction`] laid out for the GPU.
-pub struct Reducer {
-    pub conversion: Conversion,
-    pub resampling: Resampling,
-    _table: Buffer<f32>,
-}
-
-impl Reducer {
-    pub fn new(stream: &Arc<CudaStream>, conversion: Conversion) -> Result<Self> {
-        let (reduction, mut table) = (Reduction::new(conversion), Table::default());
-        let mut resampling = Resampling {
-            components: reduction.resample.len() as i32,
-            wide: (conversion.format.sample_bytes() == 2).into(),
-            transpose: conversion.geometry.orientation.transpose.into(),
-            matrix: reduction.matrix,
-            ..Resampling::default()
-        };
-        for ((out, component), taps) in resampling
-            .component
-            .iter_mut()
-            .zip(conversion.format.components)
-            .zip(&reduction.resample)
-        {
-            let [x, y] = [&taps.x, &taps.y].map(|taps| table.blocks(&taps.blocks(1)));
-            *out = Component { offset: component.offset as i32, step: component.step as i32, x, y };
-        }
-        if let Some(tone) = &reduction.tone {
-            let (decode, encode) = (table.push(&tone.decode), table.push(&tone.encode));
-            resampling = Resampling { toned: 1, decode, gamut: tone.gamut, encode, ..resampling };
-        }
-        let table = Buffer::from_slice(stream, table.words())?;
-        Ok(Self {
-            conversion,
-            resampling: Resampling { table: table.at, ..resampling },
-            _table: table,
-        })
-    }
-}
 
 /// Bytes and rows of a plane's copy on the GPU. Rows that are nearly packed keep their stride,
 /// since one plain copy is the fastest.
 fn staged_size(frame: &Frame, plane: usize) -> Size {
     let (size, stride) =
         (frame.format().plane_size(plane, frame.size()), frame.planes()[plane].stride);
-    let keep =
-        stride <= size.width + size.width / 8 + 64 && stride % frame.format().sample_bytes() == 0;
+    let keep = stride <= size.width + size.width / 8 + 64 && stride.is_multiple_of(4);
     Size::new(if keep { stride } else { size.width.next_multiple_of(64) }, size.height)
 }
 
@@ -127,8 +85,7 @@ pub unsafe fn upload(
 /// The kernels' view of a frame that [`upload`] returned.
 pub fn stored(frame: &Frame) -> Stored {
     let mut stored = Stored::default();
-    for (index, component) in frame.format().used_components().iter().enumerate() {
-        let plane = frame.planes()[component.plane];
+    for (index, plane) in frame.planes().iter().enumerate() {
         if let Memory::Device(address) = plane.memory {
             (stored.planes[index], stored.strides[index]) =
                 (Ptr::new(address), plane.stride as i32);

@@ -10,21 +10,17 @@ use strum::VariantArray;
 use crate::Result;
 use crate::backend::{Stage, StageTimes};
 
-/// Loads the kernel that has the name of its file.
-macro_rules! kernel {
-    ($context:expr, $name:literal) => {
-        $crate::backend::cuda::driver::load(
-            $context,
-            $name,
-            include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/ptx/", $name, ".ptx")),
-        )
+/// The PTX of `kernels/NAME.cu`.
+macro_rules! ptx {
+    ($name:literal) => {
+        include_str!(concat!(env!("CARGO_MANIFEST_DIR"), "/kernels/ptx/", $name, ".ptx"))
     };
 }
-pub(super) use kernel;
+pub(super) use ptx;
 
-/// One thread for each pixel of `frames` pictures.
-pub fn per_pixel(width: i32, height: i32, frames: usize) -> LaunchConfig {
-    let grid_dim = ((width as u32).div_ceil(32), (height as u32).div_ceil(8), frames as u32);
+/// One thread for each pixel.
+pub fn per_pixel(width: i32, height: i32) -> LaunchConfig {
+    let grid_dim = ((width as u32).div_ceil(32), (height as u32).div_ceil(8), 1);
     LaunchConfig { grid_dim, block_dim: (32, 8, 1), shared_mem_bytes: 0 }
 }
 
@@ -46,15 +42,16 @@ pub struct Kernels {
 
 impl Kernels {
     pub fn new(context: &Arc<CudaContext>) -> Result<Self> {
-        let load = |stage: &Stage| match stage {
-            Stage::Reduce => kernel!(context, "reduce"),
-            Stage::Pyramid => kernel!(context, "pyramid"),
-            Stage::Orientation => kernel!(context, "orientation"),
-            Stage::CenterSurround => kernel!(context, "center_surround"),
-            Stage::Normalize => kernel!(context, "normalize"),
-            Stage::Combine => kernel!(context, "combine"),
-            Stage::Attention => kernel!(context, "attention"),
+        let source = |stage: Stage| match stage {
+            Stage::Reduce => ptx!("reduce"),
+            Stage::Pyramid => ptx!("pyramid"),
+            Stage::Orientation => ptx!("orientation"),
+            Stage::CenterSurround => ptx!("center_surround"),
+            Stage::Normalize => ptx!("normalize"),
+            Stage::Combine => ptx!("combine"),
+            Stage::Attention => ptx!("attention"),
         };
+        let load = |&stage: &Stage| super::driver::load(context, &stage.to_string(), source(stage));
         Ok(Self {
             functions: Stage::VARIANTS.iter().map(load).collect::<Result<_>>()?,
             timed: None,

@@ -17,15 +17,24 @@ shared_with_kernels! {
     const INHIBITION_MAP = Map::Inhibition.index();
     const INERTIA_MAP = Map::Inertia.index();
     const PRIORITY_MAP = Map::Attention.index();
-    /// The most output rows that four input rows reach, with five and with nine taps.
-    const PYRAMID_REACH = 4;
-    const FEATURE_REACH = 8;
-    /// The most threads in a block of `pyramid` or `center_surround`.
-    const SHRINK_THREADS = 512;
+    /// The most map rows that four rows of a center reach.
+    const REACH = 8;
+    /// Six centers, two surrounds and 15 features, in whole warps.
+    const MOST_FEATURE_MAPS = 192;
+    /// Groups of four cells in a map, for the kernels' division.
+    const MOST_QUADS = 1 << 20;
+    const RESAMPLE_THREADS = 128;
+    const TILE_THREADS = 256;
     const ORIENTATION_TILE = 32;
     const ORIENTATION_THREADS = 128;
     const MAP_THREADS = 512;
-    const ATTENTION_THREADS = 1024;
+    const COMBINE_THREADS = 640;
+    const ATTENTION_THREADS = 768;
+    /// The bits of a report's first word. Above them is the winner's index plus 1, or 0 for none.
+    const MAPS_READY = 1;
+    const DECIDED = 2;
+    const CUT = 4;
+    const WINNER = 8;
     /// The kinds of a Source.
     const PLAIN = 0;
     const RECTIFIED = 1;
@@ -43,27 +52,73 @@ shared_with_kernels! {
         table: Ptr<f32>,
     }
 
-    /// A filter along one axis.
+    /// A part of the table that a block copies to shared memory. Places in it count from its start.
+    struct Bank: Pod {
+        at: i32,
+        words: i32,
+    }
+
+    /// A block's weights and working memory.
+    struct Workspace {
+        bank: Bank,
+        words: i32,
+        /// Where the blocks' memory lies in the slot, or -1 for shared memory.
+        spill: i32,
+    }
+
+    /// A filter along one axis, in a bank.
     struct Taps: Pod {
-        /// For each group of outputs, its first input and the place of its weights.
+        /// For each group of four outputs, its first input and the place of its weights.
         windows: i32,
         span: i32,
         outputs: i32,
     }
 
-    /// One component of a stored frame, with taps for one output at a time.
-    struct Component {
-        offset: i32,
-        step: i32,
-        x: Taps,
-        y: Taps,
+    /// A filter over some lines, and how a block shares it out.
+    struct Pass: Pod {
+        taps: Taps,
+        along_x: i32,
+        lines: i32,
+        /// For filter_lines, or -1 for filter_x and filter_y.
+        split: i32,
+        /// For filter_x.
+        shift: i32,
     }
 
-    /// From a stored frame to R'G'B'. It has a table of its own.
+    /// A filter with one window for each output.
+    struct Windows {
+        starts: i32,
+        weights: i32,
+        span: i32,
+    }
+
+    /// The 4-byte words of a stored plane's rows that a strip needs, and where their sums go.
+    struct Part: Pod {
+        first_word: i32,
+        words: i32,
+        at: i32,
+    }
+
+    /// The output columns that one warp takes.
+    struct Strip: Pod {
+        first: i32,
+        end: i32,
+        parts: [Part; 3],
+    }
+
+    /// From a stored frame to R'G'B', along the stored axes. It has a table of its own.
     struct Resampling {
         table: Ptr<f32>,
+        width: i32,
+        height: i32,
+        strips: i32,
+        /// Of shared memory.
+        warp_words: i32,
+        planes: i32,
+        down: [Windows; 3],
         components: i32,
-        component: [Component; 3],
+        across: [Windows; 3],
+        steps: [i32; 3],
         /// Samples have two bytes.
         wide: i32,
         transpose: i32,
@@ -74,7 +129,7 @@ shared_with_kernels! {
         encode: i32,
     }
 
-    /// The plane and the stride in bytes of each component.
+    /// A stored frame's planes, and their strides in bytes.
     struct Stored {
         planes: [Ptr<u8>; 3],
         strides: [i32; 3],
@@ -105,58 +160,73 @@ shared_with_kernels! {
         dy: i32,
     }
 
-    /// What four input rows need. Its size is a multiple of 16 bytes.
+    /// A tile of a pyramid level. Its source and output start at its corner.
+    struct Pyramid: Pod {
+        source: Source,
+        bank: Bank,
+        /// Of the input, in shared memory.
+        rows: i32,
+        pitch: i32,
+        /// Along y and then x.
+        passes: [Pass; 2],
+        out: i32,
+        out_pitch: i32,
+    }
+
+    /// What four rows of a center need. Its size is a multiple of 16 bytes.
     struct Chunk: Pod {
-        /// Their weights in each output row from the first on.
-        weights: [[f32; 4]; FEATURE_REACH],
+        /// Their weights in each map row from the first on.
+        weights: [[f32; 4]; REACH],
         /// For each surround, the share of its lower row in each of them.
         toward_lower: [[f32; 4]; 2],
-        first_row: i32,
         surround_rows: [i32; 2],
+        /// From the tile's top.
+        first_row: i32,
         unused: i32,
     }
 
-    /// A tile of a filter with decimation.
-    struct Shrink: Pod {
-        source: Source,
-        x: Taps,
-        /// The source's chunks.
-        y: i32,
-        /// The input columns and chunks.
-        left: i32,
-        columns: i32,
-        first_chunk: i32,
-        chunks: i32,
-        /// The output groups and rows.
-        first_group: i32,
-        end_group: i32,
-        top: i32,
-        rows: i32,
-        /// In shared memory.
-        pitch: i32,
-        out: i32,
-        out_pitch: i32,
-        next_map: i32,
-        gain: f32,
+    /// A place between two neighboring samples.
+    struct Between: Pod {
+        first: i32,
+        toward_second: f32,
     }
 
     /// The part of a surround that a tile needs.
     struct Surround: Pod {
         source: Source,
-        x: Taps,
         left: i32,
         top: i32,
         width: i32,
         height: i32,
         /// Its place in shared memory.
         staged: i32,
+        /// In the bank, a Between for each of the tile's columns.
+        columns: i32,
     }
 
+    /// A tile of two feature maps. Its bank starts with its chunks.
     struct CenterSurround: Pod {
-        shrink: Shrink,
+        source: Source,
         surrounds: [Surround; 2],
-        /// The contrast is |d| + sign d.
+        /// 1 or -1 keeps only that sign of center - surround.
         sign: f32,
+        bank: Bank,
+        /// Of the center.
+        left: i32,
+        top: i32,
+        columns: i32,
+        chunks: i32,
+        /// The map rows that a chunk reaches, the first chunk's first, and the tile's own.
+        reach: i32,
+        first_row: i32,
+        rows: i32,
+        /// In shared memory.
+        pitch: i32,
+        x: Taps,
+        shift: i32,
+        out: i32,
+        out_pitch: i32,
+        next_map: i32,
     }
 
     struct Carriers {
@@ -182,52 +252,25 @@ shared_with_kernels! {
         energy_gains: [i32; 2],
     }
 
-    struct Pass {
-        taps: Taps,
-        along_x: i32,
-        /// The input's side across the filter.
-        lines: i32,
-    }
-
     /// The size of the maps, and N.
     struct Maps {
         width: i32,
         height: i32,
         pitch: i32,
-        /// Floats in each of a block's three buffers.
-        buffer: i32,
-        buffer_pitch: i32,
-        /// Where the buffers lie in the slot, or -1 for shared memory.
-        spill: i32,
-        /// The part of the table that holds the weights.
-        weights: [i32; 2],
+        /// It starts with the map.
+        workspace: Workspace,
         by_range: i32,
         full_scale: f32,
         least_maximum: f32,
-        /// Inhibition and then excitation; none for max-normalization.
+        /// Excitation along y, and all but the last of inhibition; none for max-normalization.
         passes: i32,
-        pass: [Pass; 6],
+        pass: [Pass; 4],
+        /// Each pass's output in the workspace.
+        buffers: [i32; 4],
+        /// The last passes: along x, and negated along y.
+        excitation: Taps,
+        inhibition: Taps,
         global: f32,
-    }
-
-    /// Block i sums `count` maps and writes one.
-    struct Normalize {
-        input: i32,
-        count: i32,
-        out: i32,
-        /// In the table, for each block.
-        floors: i32,
-        /// Each sum's maximum goes here.
-        peaks: i32,
-    }
-
-    struct Pooling {
-        input: i32,
-        count: i32,
-        /// Above 0 if the sum is normalized once more.
-        floor: f32,
-        gain: f32,
-        out: i32,
     }
 
     struct CutTest {
@@ -238,19 +281,57 @@ shared_with_kernels! {
         change: f32,
         share: f32,
         correlation: f32,
+        out: i32,
+    }
+
+    /// Each of `maps` blocks sums `count` maps and writes one.
+    struct Normalize {
+        maps: i32,
+        input: i32,
+        count: i32,
+        out: i32,
+        /// In the table, for each block; 0 for no stretch.
+        floors: i32,
+        /// Each sum's maximum goes here.
+        peaks: i32,
+        /// Empty for none.
+        cut_test: CutTest,
+    }
+
+    struct Pooling {
+        input: i32,
+        count: i32,
+        gain: f32,
+    }
+
+    /// What the host gets of each frame, after a first word of flags.
+    struct Report {
+        stride: i32,
+        leading: i32,
+        /// In bytes.
+        leading_pitch: i32,
+        saliency: i32,
     }
 
     struct Combine {
         /// Null for none.
         prior: Ptr<f32>,
+        /// In host memory.
+        reports: Ptr<f32>,
+        report: Report,
+        workspace: Workspace,
         channels: [Pooling; CHANNELS],
-        smooth: i32,
+        map_width: i32,
+        map_pitch: i32,
+        next_map: i32,
         x: Taps,
         y: Taps,
-        /// Of the grid.
+        /// Saliency and the other output maps, one after the other.
+        maps: i32,
         pitch: i32,
-        cut_test: CutTest,
         cut: i32,
+        /// The peak of saliency in each four rows.
+        band_peaks: i32,
     }
 
     struct Step {
@@ -267,39 +348,30 @@ shared_with_kernels! {
         factor: f32,
     }
 
-    /// The start of what the host gets of each frame.
-    struct Report: Pod {
-        found: i32,
-        x: i32,
-        y: i32,
-        cut: i32,
-    }
-
     struct Attention {
         held: Ptr<Held>,
         inhibition: Ptr<f32>,
         /// In host memory.
-        report: Ptr<f32>,
+        reports: Ptr<f32>,
         report_stride: i32,
-        report_saliency: i32,
-        report_leading: i32,
-        /// In bytes.
-        leading_pitch: i32,
+        /// Write the attention maps of every frame, and not only the last.
+        keep_all: i32,
         frames: i32,
         steps: [Step; BATCH],
         width: i32,
         height: i32,
         pitch: i32,
-        /// Saliency and the other output maps, one after the other.
         maps: i32,
         cut: i32,
+        band_peaks: i32,
         /// The maxima of the feature maps; flicker and motion come last.
         peaks: i32,
         features: i32,
         still_features: i32,
         threshold: f32,
         relative: i32,
-        falloff: i32,
+        /// G = 2^(falloff distance^2).
+        falloff: f32,
         min_peak: f32,
         least_held: f32,
         inertia: f32,
@@ -323,8 +395,6 @@ shared_with_kernels! {
     }
 
     struct Compose {
-        resampling: Resampling,
-        stored: Stored,
         canvas: Ptr<u32>,
         palette: Ptr<u32>,
         maps: Ptr<f32>,

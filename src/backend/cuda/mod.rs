@@ -7,6 +7,8 @@ pub mod interop;
 mod launch;
 mod layout;
 mod program;
+mod reducer;
+mod reports;
 mod sequence;
 mod slot;
 mod table;
@@ -19,8 +21,9 @@ use cudarc::driver::CudaStream;
 use self::compose::Composer;
 use self::driver::Buffer;
 pub use self::driver::gpus;
-use self::frames::{DeviceFrame, Reducer};
+use self::frames::DeviceFrame;
 use self::launch::Kernels;
+use self::reducer::Reducer;
 use self::sequence::Sequence;
 use super::host_frame::HostFrame;
 use super::{Batch, Finish, HeldFrame, StageTimes, Stages, cached};
@@ -29,7 +32,7 @@ use crate::model::plan::Plan;
 use crate::{Analysis, Layers, Result};
 
 /// Parts in a batch: enough that filling and draining the lanes is a small share.
-const PARTS: usize = 4;
+const PARTS: usize = 8;
 
 struct Cuda {
     stream: Arc<CudaStream>,
@@ -88,7 +91,6 @@ impl Stages for Cuda {
 
     fn compose(&mut self, frame: &Frame, layers: &Layers, canvas: &mut Plane<u32>) -> Result<()> {
         self.composer.compose(
-            &self.stream,
             self.sequence.as_ref().expect("a frame was processed"),
             frame,
             layers,

@@ -1,8 +1,11 @@
 //! A plan, laid out for the GPU: the table, the slot, and each stage's arguments.
 
-use super::layout::{self, Attention, Carriers, Combine, Maps, Normalize, Pass, Reduce};
+use super::layout::{
+    self, Attention, Carriers, Combine, CutTest, MAP_THREADS, MOST_QUADS, Maps, Normalize, Pooling,
+    Reduce, Report, Workspace,
+};
 use super::slot::{Planes, Slot};
-use super::table::{Table, odd_pitch};
+use super::table::{Table, filter_blocks};
 use super::tiles::{self, Jobs};
 use crate::image::Plane;
 use crate::model::attention::{LEAST_HELD, NEGLIGIBLE};
@@ -10,8 +13,11 @@ use crate::model::config::{Opponency, Stretch};
 use crate::model::features::Base;
 use crate::model::normalization::{FULL_SCALE, LEAST_MAXIMUM};
 use crate::model::plan::Plan;
-use crate::model::taps::Axis;
-use crate::{Channel, Map, Result};
+use crate::model::taps::{Axis, Separable, Taps};
+use crate::{Channel, Error, Map, Result};
+
+/// The most center rows in a tile: for a lone frame, and for a batch.
+const TILE_HEIGHTS: [usize; 2] = [60, 400];
 
 /// The arguments lack only what changes from launch to launch, and addresses.
 pub struct Program {
@@ -21,55 +27,72 @@ pub struct Program {
     pub pyramid: Vec<Jobs>,
     pub orientation: Jobs,
     pub carriers: Carriers,
-    pub center_surround: Jobs,
+    /// For a lone frame, and for a batch.
+    pub center_surround: [Jobs; 2],
     pub maps: Maps,
-    /// Of the feature maps and then of their sums, each with its number of blocks.
-    pub normalize: [(Normalize, usize); 2],
+    /// Of the feature maps, of their sums, and of the channels that ask for it.
+    pub normalize: Vec<Normalize>,
     pub combine: Combine,
     pub attention: Attention,
     /// In the order of [`Map::ALL`].
     pub outputs: Planes,
 }
 
+struct Builder<'a> {
+    plan: &'a Plan,
+    slot: Slot,
+    table: Table,
+    /// Floats of shared memory that a block may have.
+    shared_words: usize,
+}
+
+impl Workspace {
+    /// Floats of shared memory for a block.
+    pub fn shared_words(&self) -> usize {
+        if self.spill < 0 { (self.bank.words + self.words) as usize } else { 0 }
+    }
+}
+
 impl Program {
     /// A block may have `shared_words` floats of shared memory. Reports have room for `reported` maps.
     pub fn new(plan: &Plan, shared_words: usize, reported: usize) -> Result<Self> {
-        let (mut slot, mut table) = (Slot::new(plan), Table::default());
+        let mut builder =
+            Builder { plan, slot: Slot::new(plan), table: Table::default(), shared_words };
         let channels: Vec<Channel> = plan
             .groups
             .iter()
             .flat_map(|group| group.features.iter().map(|_| group.channel))
             .collect();
-        let (features, each) = (channels.len(), 2 * plan.centers.len());
-        let (feature_maps, conspicuity) =
-            (slot.planes(plan.map, features * each), slot.planes(plan.map, features));
-        let outputs = slot.planes(plan.grid, Map::ALL.len());
-        let [peaks, sum_peaks, cut] =
-            [features * each, features, 1].map(|words| slot.reserve(words) as i32);
-        let mut maps = maps(plan, feature_maps, &mut table);
-        let combine =
-            Combine { cut, ..combine(plan, &slot, &channels, conspicuity, outputs, &mut table) };
-        maps.weights[1] = table.end();
-        if 3 * maps.buffer as usize > shared_words {
-            maps.spill = slot
-                .reserve((features * each).max(Channel::ALL.len()) * 3 * maps.buffer as usize)
-                as i32;
+        let each = 2 * plan.centers.len();
+        let feature_maps = builder.slot.planes(plan.map, channels.len() * each);
+        let outputs = builder.slot.planes(plan.grid, Map::ALL.len());
+        if feature_maps.words().max(outputs.words()) > 4 * MOST_QUADS {
+            return Err(Error::Cuda(format!(
+                "maps of {} cells are too large for the GPU",
+                plan.map
+            )));
         }
-        let slot_words = slot.words()?;
+        let maps = builder.maps(feature_maps, channels.len() * each);
+        let (normalize, pooling) = builder.normalize(&channels, feature_maps);
+        let combine = Combine {
+            cut: normalize[1].cut_test.out,
+            ..builder.combine(pooling, feature_maps, outputs, reported)
+        };
+        let attention = Attention {
+            peaks: normalize[0].peaks,
+            features: normalize[0].maps,
+            still_features: (each
+                * channels.iter().filter(|channel| !channel.is_temporal()).count())
+                as i32,
+            keep_all: (reported > 1).into(),
+            ..attention(plan, &combine)
+        };
 
-        let floors: Vec<f32> =
-            channels.iter().flat_map(|&c| vec![plan.pooling[c as usize].floor; each]).collect();
-        let (floors, sum_floors) = (
-            table.push(&floors),
-            table.push(&vec![plan.normalization.sum_floor().unwrap_or(0.0); features]),
-        );
-        let (input, count) = (feature_maps.at(0), each as i32);
-        let still_features =
-            count * channels.iter().filter(|channel| !channel.is_temporal()).count() as i32;
+        let Builder { slot, mut table, .. } = builder;
         let crate::model::orientation::Carriers { blur, plain, axial, cosine, sine } =
             plan.carriers;
         Ok(Self {
-            slot_words,
+            slot_words: slot.words()?,
             reduce: Reduce {
                 planes: [0, 1, 2].map(|plane| slot.working.at(plane)),
                 pitch: slot.working.pitch as i32,
@@ -81,152 +104,182 @@ impl Program {
             pyramid: tiles::pyramid(plan, &slot, &mut table, shared_words),
             orientation: tiles::orientation(plan, &slot, &mut table),
             carriers: Carriers { blur, plain, axial, cosine, sine },
-            center_surround: tiles::center_surround(
-                plan,
-                &slot,
-                feature_maps,
-                &mut table,
-                shared_words,
-            ),
+            center_surround: TILE_HEIGHTS.map(|height| {
+                tiles::center_surround(plan, &slot, feature_maps, height, &mut table, shared_words)
+            }),
             maps,
-            normalize: [
-                (Normalize { input, count: 1, out: input, floors, peaks }, features * each),
-                (
-                    Normalize {
-                        input,
-                        count,
-                        out: conspicuity.at(0),
-                        floors: sum_floors,
-                        peaks: sum_peaks,
-                    },
-                    features,
-                ),
-            ],
+            normalize,
             combine,
-            attention: Attention {
-                cut,
-                peaks,
-                features: count * features as i32,
-                still_features,
-                ..attention(plan, outputs, reported, &mut table)
-            },
+            attention,
             outputs,
             table,
         })
     }
+}
 
-    /// Floats of shared memory for a block of `normalize` or `combine`.
-    pub fn workspace_words(&self) -> usize {
-        if self.maps.spill < 0 { 3 * self.maps.buffer as usize } else { 0 }
+impl Builder<'_> {
+    /// `words` of memory for each of `blocks`.
+    fn workspace(&mut self, bank: &Table, words: usize, blocks: usize) -> Workspace {
+        let fits = bank.words().len() + words <= self.shared_words;
+        let spill = if fits { -1 } else { self.slot.reserve(blocks * words) as i32 };
+        Workspace { bank: self.table.bank(bank), words: words as i32, spill }
+    }
+
+    fn maps(&mut self, planes: Planes, blocks: usize) -> Maps {
+        let (normalization, map, mut bank) =
+            (&self.plan.normalization, planes.size, Table::default());
+        let buffer = |rows: usize| rows.next_multiple_of(4) * planes.pitch;
+        let mut words = buffer(map.height);
+        let mut maps = Maps {
+            width: map.width as i32,
+            height: map.height as i32,
+            pitch: planes.pitch as i32,
+            by_range: (normalization.stretch == Stretch::Range).into(),
+            full_scale: FULL_SCALE,
+            least_maximum: LEAST_MAXIMUM,
+            ..Maps::default()
+        };
+        if let Some(rivalry) = &normalization.rivalry {
+            let ((_, last), earlier) =
+                rivalry.inhibition.split_last().expect("inhibition has passes");
+            let passes = [(Axis::Y, &rivalry.excitation.y)]
+                .into_iter()
+                .chain(earlier.iter().map(|(axis, taps)| (*axis, taps)));
+            let mut size = map;
+            for (index, (axis, taps)) in passes.enumerate() {
+                let (along, across) = if axis == Axis::X {
+                    (&mut size.width, size.height)
+                } else {
+                    (&mut size.height, size.width)
+                };
+                *along = taps.outputs();
+                maps.pass[index] = layout::Pass {
+                    shift: 0,
+                    ..bank.pass(axis, &filter_blocks(axis, taps), across, MAP_THREADS)
+                };
+                (maps.buffers[index], maps.passes) = (words as i32, index as i32 + 1);
+                words += buffer(size.height);
+            }
+            maps.excitation = bank.taps(&filter_blocks(Axis::X, &rivalry.excitation.x));
+            maps.inhibition = bank.taps(&filter_blocks(Axis::Y, &last.clone().scaled(-1.0)));
+            maps.global = rivalry.global;
+        }
+        Maps { workspace: self.workspace(&bank, words, blocks), ..maps }
+    }
+
+    /// The launches of N, and where they leave each channel. `features` holds each feature's channel.
+    fn normalize(
+        &mut self,
+        features: &[Channel],
+        feature_maps: Planes,
+    ) -> (Vec<Normalize>, [Pooling; 5]) {
+        let (plan, each) = (self.plan, 2 * self.plan.centers.len());
+        let mut launch = |input: i32, count: usize, floors: Vec<f32>| {
+            let out =
+                if count == 1 { input } else { self.slot.planes(plan.map, floors.len()).at(0) };
+            let (maps, peaks) = (floors.len() as i32, self.slot.reserve(floors.len()) as i32);
+            Normalize {
+                maps,
+                input,
+                count: count as i32,
+                out,
+                floors: self.table.push(&floors),
+                peaks,
+                ..Normalize::default()
+            }
+        };
+        let floors =
+            features.iter().flat_map(|&channel| vec![plan.pooling[channel as usize].floor; each]);
+        let mut launches = vec![launch(feature_maps.at(0), 1, floors.collect())];
+        launches.push(launch(
+            feature_maps.at(0),
+            each,
+            vec![plan.normalization.sum_floor().unwrap_or(0.0); features.len()],
+        ));
+        let pooling = Channel::ALL.map(|channel| {
+            let (pooling, count) = (
+                plan.pooling[channel as usize],
+                features.iter().filter(|&&c| c == channel).count(),
+            );
+            let input = launches[1].out
+                + (features.iter().position(|&c| c == channel).unwrap_or(0) * feature_maps.words())
+                    as i32;
+            if !pooling.renormalize || count == 0 {
+                return Pooling { input, count: count as i32, gain: pooling.gain };
+            }
+            launches.push(launch(input, count, vec![pooling.floor]));
+            Pooling { input: launches[launches.len() - 1].out, count: 1, gain: pooling.gain }
+        });
+        let test = plan.cut_test.map(|test| {
+            let layout::Source { at, width, height, pitch, .. } =
+                self.slot.pyramid(Base::Luminance, test.level);
+            CutTest {
+                at,
+                width,
+                height,
+                pitch,
+                change: test.change,
+                share: test.share,
+                correlation: test.correlation,
+                out: 0,
+            }
+        });
+        launches[1].cut_test =
+            CutTest { out: self.slot.reserve(1) as i32, ..test.unwrap_or_default() };
+        (launches, pooling)
+    }
+
+    fn combine(
+        &mut self,
+        channels: [Pooling; 5],
+        maps: Planes,
+        outputs: Planes,
+        reported: usize,
+    ) -> Combine {
+        let unchanged = || Separable::new(|axis| Taps::gain(axis.of(maps.size), |_| 1.0));
+        let (smooth, mut bank) =
+            (self.plan.smooth.clone().unwrap_or_else(unchanged), Table::default());
+        let (x, y) = (
+            bank.taps(&filter_blocks(Axis::X, &smooth.x)),
+            bank.taps(&filter_blocks(Axis::Y, &smooth.y)),
+        );
+        let bands = outputs.size.height.div_ceil(4);
+        // A report is its flags on a cache line, the leading channels, and the maps.
+        let (leading, leading_pitch) = (16, Plane::<u8>::pitch_for(outputs.size.width));
+        let saliency = leading + leading_pitch * outputs.size.height / 4;
+        let [stride, leading, leading_pitch, saliency] =
+            [saliency + reported * outputs.words(), leading, leading_pitch, saliency]
+                .map(|n| n as i32);
+        Combine {
+            report: Report { stride, leading, leading_pitch, saliency },
+            workspace: self.workspace(&bank, 4 * channels.len() * maps.pitch, bands),
+            channels,
+            map_width: maps.size.width as i32,
+            map_pitch: maps.pitch as i32,
+            next_map: maps.words() as i32,
+            x,
+            y,
+            maps: outputs.at(0),
+            pitch: outputs.pitch as i32,
+            band_peaks: self.slot.reserve(bands) as i32,
+            ..Combine::default()
+        }
     }
 }
 
-fn maps(plan: &Plan, planes: Planes, table: &mut Table) -> Maps {
-    let buffer_pitch = odd_pitch(plan.map.width);
-    let mut maps = Maps {
-        width: plan.map.width as i32,
-        height: plan.map.height as i32,
-        pitch: planes.pitch as i32,
-        buffer: (buffer_pitch * plan.map.height.max(plan.grid.height)) as i32,
-        buffer_pitch: buffer_pitch as i32,
-        spill: -1,
-        weights: [table.end(); 2],
-        by_range: (plan.normalization.stretch == Stretch::Range).into(),
-        full_scale: FULL_SCALE,
-        least_maximum: LEAST_MAXIMUM,
-        ..Maps::default()
-    };
-    if let Some(rivalry) = &plan.normalization.rivalry {
-        let mut size = plan.map;
-        for (pass, (axis, taps)) in maps
-            .pass
-            .iter_mut()
-            .zip(rivalry.inhibition.iter().chain(&rivalry.excitation.clone().passes()))
-        {
-            let (along, across) = if *axis == Axis::X {
-                (&mut size.width, size.height)
-            } else {
-                (&mut size.height, size.width)
-            };
-            *pass = Pass {
-                taps: table.filter(*axis, taps),
-                along_x: (*axis == Axis::X).into(),
-                lines: across as i32,
-            };
-            *along = taps.outputs();
-            maps.passes += 1;
-        }
-        maps.global = rivalry.global;
-    }
-    maps
-}
-
-/// `features` holds the channel of each conspicuity map.
-fn combine(
-    plan: &Plan,
-    slot: &Slot,
-    features: &[Channel],
-    conspicuity: Planes,
-    outputs: Planes,
-    table: &mut Table,
-) -> Combine {
-    let channels = Channel::ALL.map(|channel| {
-        let pooling = plan.pooling[channel as usize];
-        layout::Pooling {
-            input: conspicuity.at(features.iter().position(|&c| c == channel).unwrap_or(0)),
-            count: features.iter().filter(|&&c| c == channel).count() as i32,
-            floor: if pooling.renormalize { pooling.floor } else { 0.0 },
-            gain: pooling.gain,
-            out: outputs.at(Map::Channel(channel).index()),
-        }
-    });
-    let smooth = plan
-        .smooth
-        .as_ref()
-        .map(|taps| (table.filter(Axis::X, &taps.x), table.filter(Axis::Y, &taps.y)));
-    let cut_test = plan.cut_test.map(|test| {
-        let layout::Source { at, width, height, pitch, .. } =
-            slot.pyramid(Base::Luminance, test.level);
-        layout::CutTest {
-            at,
-            width,
-            height,
-            pitch,
-            change: test.change,
-            share: test.share,
-            correlation: test.correlation,
-        }
-    });
-    let ((x, y), cut_test) = (smooth.unwrap_or_default(), cut_test.unwrap_or_default());
-    Combine {
-        channels,
-        smooth: smooth.is_some().into(),
-        x,
-        y,
-        pitch: outputs.pitch as i32,
-        cut_test,
-        ..Combine::default()
-    }
-}
-
-fn attention(plan: &Plan, outputs: Planes, reported: usize, table: &mut Table) -> Attention {
-    let rule = &plan.attention;
-    // A report is its header on a cache line, the leading channels, and the maps.
-    let leading_pitch = Plane::<u8>::pitch_for(plan.grid.width);
-    let (report_leading, leading_words) = (16, leading_pitch * plan.grid.height / 4);
+fn attention(plan: &Plan, combine: &Combine) -> Attention {
+    let (rule, Combine { report, pitch, maps, cut, band_peaks, .. }) = (&plan.attention, *combine);
     Attention {
-        report_stride: (report_leading + leading_words + reported * outputs.words()) as i32,
-        report_saliency: (report_leading + leading_words) as i32,
-        report_leading: report_leading as i32,
-        leading_pitch: leading_pitch as i32,
+        report_stride: report.stride,
         width: plan.grid.width as i32,
         height: plan.grid.height as i32,
-        pitch: outputs.pitch as i32,
-        maps: outputs.at(0),
+        pitch,
+        maps,
+        cut,
+        band_peaks,
         threshold: plan.threshold,
         relative: rule.relative.into(),
-        // The kernel takes four cells at a time, and so looks past the last one.
-        falloff: table.push(&[&rule.falloff[..], &[0.0; 3]].concat()),
+        falloff: rule.falloff,
         min_peak: rule.min_peak,
         least_held: LEAST_HELD,
         inertia: rule.inertia,

@@ -1,37 +1,39 @@
 //! The order of the stages on the GPU, and what runs side by side.
 //!
-//! Frames go through in parts of up to [`BATCH`]. Each part takes the next of three lanes, so that
-//! one can upload while one computes and one keeps the frame before for it.
+//! Frames go through in parts of up to [`BATCH`]. Each part takes the next of a few lanes, so that
+//! some can upload and compute while one keeps the frame before for them.
 
 use std::sync::Arc;
 
-use cudarc::driver::{CudaContext, CudaEvent, CudaStream};
+use cudarc::driver::{CudaContext, CudaEvent, CudaStream, sys};
 
-use super::driver::{self, Buffer, Mapped};
-use super::frames::{self, Reducer};
+use super::driver::{self, Buffer};
+use super::frames;
 use super::interop::Ptr;
-use super::launch::{Kernels, per_job, per_pixel};
+use super::launch::{Kernels, per_job};
 use super::layout::{
-    self, ATTENTION_THREADS, Attention, BATCH, CHANNELS, Combine, Frames, Held, MAP_THREADS,
-    Reduce, Report, Stored,
+    self, ATTENTION_THREADS, Attention, BATCH, COMBINE_THREADS, Combine, Frames, Held, MAP_THREADS,
+    Reduce, Stored,
 };
 use super::program::Program;
+use super::reducer::Reducer;
+use super::reports::Reports;
+use super::tiles::Jobs;
 use crate::backend::{Batch, Finish, Stage, cached};
-use crate::image::{Frame, Plane};
+use crate::image::Frame;
 use crate::model::attention::Step;
 use crate::model::plan::Plan;
 use crate::{Analysis, Map, Result};
 
-const LANES: usize = 3;
+const LANES: usize = 4;
 /// A lane's slots, and its uploaded frames, each take at most this much unless one frame needs more.
 const LANE_BYTES: usize = 128 << 20;
 
 struct Lane {
-    stream: Arc<CudaStream>,
     slots: Buffer<f32>,
     staging: Option<Buffer<u8>>,
-    reports: Mapped,
-    /// Its pyramids are built, and its reports are written.
+    reports: Reports,
+    /// Its pyramids are built, and its attention has moved on.
     built: CudaEvent,
     done: CudaEvent,
 }
@@ -40,8 +42,20 @@ struct Lane {
 #[derive(Clone, Copy, Default)]
 pub struct Last {
     lane: usize,
+    stream: usize,
     pub slot: Ptr<f32>,
     pub stored: Stored,
+}
+
+/// Frames that are launched together.
+struct Part<'a> {
+    frames: &'a [Frame<'a>],
+    steps: &'a [Step],
+    /// Bytes to upload for each frame.
+    staged: usize,
+    /// Another part is in flight before it, and one will be after it.
+    follows: bool,
+    leads: bool,
 }
 
 /// The frames in flight, and what is carried to the next ones.
@@ -51,7 +65,9 @@ pub struct Sequence {
     pub last: Last,
     /// Frames in a lane.
     pub capacity: usize,
-    all_maps: bool,
+    /// How many of each frame's maps come back.
+    reported: usize,
+    streams: Vec<Arc<CudaStream>>,
     lanes: Vec<Lane>,
     table: Buffer<f32>,
     inhibition: Buffer<f32>,
@@ -63,20 +79,19 @@ impl Sequence {
         let reported = if all_maps { Map::ALL.len() } else { 1 };
         let program = Program::new(plan, driver::shared_memory(context)? / 4, reported)?;
         let capacity = (LANE_BYTES / 4 / program.slot_words).clamp(1, BATCH);
+        let streams = (0..LANES).map(|_| context.new_stream()).collect::<Result<Vec<_>, _>>()?;
+        let stream = &streams[0];
         let lane = |_| {
-            let stream = context.new_stream()?;
             Ok(Lane {
-                slots: Buffer::zeros(&stream, capacity * program.slot_words)?,
+                slots: Buffer::zeros(stream, capacity * program.slot_words)?,
                 staging: None,
-                reports: Mapped::new(context, capacity * program.attention.report_stride as usize)?,
+                reports: Reports::new(context, program.combine.report, capacity)?,
                 built: context.new_event(None)?,
                 done: context.new_event(None)?,
-                stream,
             })
         };
-        let lanes: Vec<_> = (0..LANES).map(lane).collect::<Result<_>>()?;
-        let stream = &lanes[0].stream;
         Ok(Self {
+            lanes: (0..LANES).map(lane).collect::<Result<_>>()?,
             table: Buffer::from_slice(stream, program.table.words())?,
             inhibition: Buffer::zeros(stream, program.outputs.words())?,
             held: Buffer::zeros(stream, 1)?,
@@ -84,12 +99,18 @@ impl Sequence {
             last: Last::default(),
             program,
             capacity,
-            all_maps,
-            lanes,
+            reported,
+            streams,
         })
     }
 
-    /// Every stream is idle when this returns.
+    /// Work on this stream comes after that of every frame so far.
+    pub fn stream(&self) -> &Arc<CudaStream> {
+        &self.streams[self.last.stream]
+    }
+
+    /// When this returns, the frames and the reducer are no longer in use. Only the end of the last
+    /// frame's attention may still be running.
     pub fn process(
         &mut self,
         kernels: &mut Kernels,
@@ -100,78 +121,84 @@ impl Sequence {
     ) -> Result<()> {
         let staged = batch.frames.iter().map(frames::staged_bytes).max().unwrap_or(0);
         let length = (LANE_BYTES / staged.max(1)).clamp(1, self.capacity);
-        let mut parts = batch.frames.chunks(length).zip(batch.steps.chunks(length)).enumerate();
-        let first_lane = self.last.lane + 1;
+        let (count, before) = (batch.frames.len().div_ceil(length), self.last);
         // Timing takes one part at a time, so that stages do not overlap.
         let ahead = if kernels.is_timing() { 1 } else { LANES - 1 };
-        let count = batch.frames.len().div_ceil(length);
-        let mut start_next = |this: &mut Self| match parts.next() {
-            Some((part, (frames, steps))) => {
-                this.start(kernels, reducer, frames, steps, staged, (part > 0, part + 1 < count))
+        let mut parts = (batch.frames.chunks(length).zip(batch.steps.chunks(length)).enumerate())
+            .map(|(index, (frames, steps))| Part {
+                frames,
+                steps,
+                staged,
+                follows: index > 0,
+                leads: index + 1 < count,
+            });
+        let mut run = || {
+            for (index, analyses) in analyses.chunks_mut(length).enumerate() {
+                for part in parts.by_ref().take(if index == 0 { ahead } else { 1 }) {
+                    self.start(kernels, reducer, &part)?;
+                }
+                let (lane, stream) = (
+                    &self.lanes[(before.lane + 1 + index) % LANES],
+                    &self.streams[(before.stream + index) % LANES],
+                );
+                for (frame, analysis) in analyses.iter_mut().enumerate() {
+                    let winner = lane.reports.read(
+                        stream,
+                        frame,
+                        self.program.outputs,
+                        self.reported,
+                        analysis,
+                    )?;
+                    finish(analysis, winner);
+                }
             }
-            None => Ok(()),
+            Ok(())
         };
-        let result = (0..ahead).try_for_each(|_| start_next(self)).and_then(|()| {
-            analyses.chunks_mut(length).enumerate().try_for_each(|(part, analyses)| {
-                let lane = (first_lane + part) % LANES;
-                self.lanes[lane].stream.synchronize()?;
-                start_next(self)?;
-                self.read(lane, analyses, finish);
-                Ok(())
-            })
-        });
-        if result.is_err() {
-            // The caller's frames are about to be released.
-            for lane in &self.lanes {
-                lane.stream.synchronize().ok();
-            }
-        }
-        result
+        run().inspect_err(|_| self.drain())
     }
 
-    /// Queues a part on the next lane. Another part may be in flight `before` it and `after` it.
-    fn start(
-        &mut self,
-        kernels: &mut Kernels,
-        reducer: &Reducer,
-        frames: &[Frame],
-        steps: &[Step],
-        staged: usize,
-        (before, after): (bool, bool),
-    ) -> Result<()> {
-        let (index, count, program) = ((self.last.lane + 1) % LANES, frames.len(), &self.program);
+    fn drain(&self) {
+        for stream in &self.streams {
+            stream.synchronize().ok();
+        }
+    }
+
+    /// Queues a part on the next lane. The first part of a batch stays on the last stream.
+    fn start(&mut self, kernels: &mut Kernels, reducer: &Reducer, part: &Part) -> Result<()> {
+        let (index, queue) =
+            ((self.last.lane + 1) % LANES, (self.last.stream + usize::from(part.follows)) % LANES);
+        let (count, program, stream) = (part.frames.len(), &self.program, &self.streams[queue]);
         let [lane, previous] =
             self.lanes.get_disjoint_mut([index, self.last.lane]).expect("there are several lanes");
-        let stream = &lane.stream;
-        let room = |staging: &Buffer<u8>| staging.count() >= count * staged;
-        let staging = cached(&mut lane.staging, room, || Buffer::zeros(stream, count * staged))?;
+        let room = |staging: &Buffer<u8>| staging.count() >= count * part.staged;
+        let staging =
+            cached(&mut lane.staging, room, || Buffer::zeros(stream, count * part.staged))?;
         let mut reduce = Reduce { resampling: reducer.resampling, ..program.reduce };
-        for (number, (frame, stored)) in frames.iter().zip(&mut reduce.stored).enumerate() {
-            // SAFETY: the staging buffer has room for each frame, and `process` waits for the stream.
+        for (number, (frame, stored)) in part.frames.iter().zip(&mut reduce.stored).enumerate() {
+            // SAFETY: the staging buffer has room for each frame, and `process` waits for the results.
             *stored = frames::stored(&unsafe {
-                frames::upload(stream, frame, staging.at.add(number * staged))
+                frames::upload(stream, frame, staging.at.add(number * part.staged))
             }?);
         }
-        let first = lane.slots.at;
-        let slots = Frames {
-            first,
-            before: if steps[0].first { first } else { self.last.slot },
-            stride: program.slot_words as i64,
-            table: self.table.at,
-        };
+        lane.reports.clear();
+        let (first, reports) = (lane.slots.at, lane.reports.device);
+        let before = if part.steps[0].first { first } else { self.last.slot };
+        let slots =
+            Frames { first, before, stride: program.slot_words as i64, table: self.table.at };
         let combine = Combine {
             prior: self.prior.as_ref().map(|prior| prior.at).unwrap_or_default(),
+            reports,
             ..program.combine
         };
         let mut attention = Attention {
             held: self.held.at,
             inhibition: self.inhibition.at,
-            report: lane.reports.at,
+            reports,
             frames: count as i32,
             ..program.attention
         };
         for (to, &Step { first, inhibition_decay, inhibition_gain, inertia_decay }) in
-            attention.steps.iter_mut().zip(steps)
+            attention.steps.iter_mut().zip(part.steps)
         {
             *to = layout::Step {
                 first: first.into(),
@@ -180,27 +207,19 @@ impl Sequence {
                 inertia_decay,
             };
         }
-        let tiles =
-            |jobs: &super::tiles::Jobs| per_job(jobs.count, count, jobs.threads, jobs.shared_words);
-        let per_map = |maps: usize| per_job(maps, count, MAP_THREADS, program.workspace_words());
-        let output = &reduce.resampling.component[0];
+        let tiles = |jobs: &Jobs| per_job(jobs.count, count, jobs.threads, jobs.shared_words);
 
         // SAFETY: each kernel gets the arguments that it declares. They point into this sequence's
-        // buffers, the reducer and the frames, all of which outlive `process`.
+        // buffers, which are drained before they are freed, and into the reducer and the frames.
         unsafe {
-            kernels.launch(
-                stream,
-                Stage::Reduce,
-                per_pixel(output.x.outputs, output.y.outputs, count),
-                &[&slots, &reduce],
-            )?;
-            if before {
+            kernels.launch(stream, Stage::Reduce, reducer.launch(count), &[&slots, &reduce])?;
+            if part.follows {
                 stream.wait(&previous.built)?;
             }
             for jobs in &program.pyramid {
                 kernels.launch(stream, Stage::Pyramid, tiles(jobs), &[&slots, &jobs.at])?;
             }
-            if after {
+            if part.leads {
                 lane.built.record(stream)?;
             }
             if program.orientation.count > 0 {
@@ -212,28 +231,18 @@ impl Sequence {
                     &arguments,
                 )?;
             }
-            kernels.launch(
-                stream,
-                Stage::CenterSurround,
-                tiles(&program.center_surround),
-                &[&slots, &program.center_surround.at],
-            )?;
-            for (job, maps) in &program.normalize {
-                kernels.launch(
-                    stream,
-                    Stage::Normalize,
-                    per_map(*maps),
-                    &[&slots, &program.maps, job],
-                )?;
+            let jobs = &program.center_surround[usize::from(count > 1)];
+            kernels.launch(stream, Stage::CenterSurround, tiles(jobs), &[&slots, &jobs.at])?;
+            for job in &program.normalize {
+                let blocks = job.maps as usize + usize::from(job.cut_test.width > 0);
+                let config =
+                    per_job(blocks, count, MAP_THREADS, program.maps.workspace.shared_words());
+                kernels.launch(stream, Stage::Normalize, config, &[&slots, &program.maps, job])?;
             }
-            let blocks = CHANNELS + usize::from(combine.cut_test.width > 0);
-            kernels.launch(
-                stream,
-                Stage::Combine,
-                per_map(blocks),
-                &[&slots, &program.maps, &combine],
-            )?;
-            if before {
+            let bands = program.outputs.size.height.div_ceil(4);
+            let config = per_job(bands, count, COMBINE_THREADS, combine.workspace.shared_words());
+            kernels.launch(stream, Stage::Combine, config, &[&slots, &combine])?;
+            if part.follows {
                 stream.wait(&previous.done)?;
             }
             kernels.launch(
@@ -242,63 +251,35 @@ impl Sequence {
                 per_job(1, 1, ATTENTION_THREADS, 0),
                 &[&slots, &attention],
             )?;
-            if after {
+            if part.leads {
                 lane.done.record(stream)?;
             }
-            // The kernel reports saliency itself; the other maps follow by copy.
+            // The kernels report saliency themselves; the other maps follow by copy.
             let words = program.outputs.words();
-            for frame in (0..count).filter(|_| self.all_maps) {
+            for frame in (0..count).filter(|_| self.reported > 1) {
                 let from = first.add(frame * program.slot_words + program.outputs.at(1) as usize);
-                let to = lane.reports.at.add(
-                    frame * attention.report_stride as usize
-                        + attention.report_saliency as usize
+                let to = reports.add(
+                    frame * combine.report.stride as usize
+                        + combine.report.saliency as usize
                         + words,
                 );
-                cudarc::driver::sys::cuMemcpyAsync(
+                sys::cuMemcpyAsync(
                     to.0,
                     from.0,
-                    4 * (Map::ALL.len() - 1) * words,
+                    4 * (self.reported - 1) * words,
                     stream.cu_stream(),
                 )
                 .result()?;
             }
         }
-        self.last = Last {
-            lane: index,
-            slot: first.add((count - 1) * program.slot_words),
-            stored: reduce.stored[count - 1],
-        };
+        let slot = first.add((count - 1) * program.slot_words);
+        self.last = Last { lane: index, stream: queue, slot, stored: reduce.stored[count - 1] };
         Ok(())
-    }
-
-    /// Hands on the reports of a lane that is idle.
-    fn read(&self, lane: usize, analyses: &mut [Analysis], finish: Finish) {
-        let (Program { attention, outputs, .. }, maps) =
-            (&self.program, if self.all_maps { Map::ALL.len() } else { 1 });
-        // SAFETY: the lane's stream has finished, and nothing new is queued on it.
-        let reports =
-            unsafe { self.lanes[lane].reports.words() }.chunks(attention.report_stride as usize);
-        for (words, analysis) in reports.zip(analyses) {
-            let from = words[attention.report_saliency as usize..].chunks(outputs.words());
-            analysis.maps[..maps]
-                .iter_mut()
-                .zip(from)
-                .for_each(|(map, from)| fill(map, outputs.size, from));
-            fill(
-                &mut analysis.leading,
-                outputs.size,
-                bytemuck::cast_slice(&words[attention.report_leading as usize..]),
-            );
-            let report: Report = bytemuck::cast_slice(&words[..size_of::<Report>() / 4])[0];
-            analysis.cut = report.cut != 0;
-            finish(analysis, (report.found != 0).then_some((report.x as usize, report.y as usize)));
-        }
     }
 }
 
-/// `from` has the plane's pitch.
-fn fill<T: bytemuck::Pod>(plane: &mut Plane<T>, size: crate::Size, from: &[T]) {
-    plane.reshape(size);
-    let to = plane.padded_mut();
-    to.copy_from_slice(&from[..to.len()]);
+impl Drop for Sequence {
+    fn drop(&mut self) {
+        self.drain();
+    }
 }

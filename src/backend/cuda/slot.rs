@@ -59,6 +59,9 @@ impl Slot {
             Source::Pyramid(base) if base != Base::Luminance => Some(base),
             _ => None,
         }));
+        // Kernels read a few rows before and after a plane, and give them no weight.
+        let margin = 8 * Plane::<f32>::pitch_for(plan.levels[0].width);
+        slot.reserve(margin);
         slot.working = slot.planes(plan.levels[0], 1 + plan.opponents.planes);
         slot.upper =
             plan.levels[1..].iter().map(|&size| slot.planes(size, slot.bases.len())).collect();
@@ -69,6 +72,7 @@ impl Slot {
         let sizes = (0..plan.levels.len())
             .map(|l| if oriented && used(l) { plan.levels[l] } else { Size::default() });
         slot.oriented = sizes.map(|size| slot.planes(size, ORIENTATIONS)).collect();
+        slot.reserve(margin);
         slot
     }
 

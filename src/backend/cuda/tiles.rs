@@ -3,23 +3,19 @@
 use std::ops::Range;
 
 use super::layout::{
-    self, CenterSurround, Chunk, FEATURE_REACH, ORIENTATION_TILE, PYRAMID_REACH, SHRINK_THREADS,
-    Shrink,
+    self, Between, CenterSurround, Chunk, ORIENTATION_THREADS, ORIENTATION_TILE, REACH,
+    TILE_THREADS,
 };
 use super::slot::{Planes, Slot};
-use super::table::{Table, filter_blocks, odd_pitch};
+use super::table::{Table, filter_blocks, row_shift, skewed_pitch};
 use crate::model::features::{Base, Polarity};
 use crate::model::plan::{Center, Plan};
 use crate::model::taps::{Axis, Blocks, Separable};
 
-/// Input rows that a tile aims for, without its margins. Short tiles lower one frame's latency,
-/// and tall ones spend less on margins.
-const PYRAMID_ROWS: usize = 32;
-const FEATURE_ROWS: usize = 68;
-/// Output rows that a feature tile aims for at least, since its margins take seven.
-const LEAST_FEATURE_ROWS: usize = 17;
-/// Shared memory for a tile, in floats: two blocks fit on a multiprocessor.
-const TILE_WORDS: usize = 27_000;
+/// Input samples in a pyramid tile: ten loads of four for each thread.
+const PYRAMID_SAMPLES: usize = 40 * TILE_THREADS;
+/// Shared memory for a center-surround tile, in floats: two blocks fit on a multiprocessor.
+const FEATURE_WORDS: usize = 28_000;
 
 /// One launch over a list of jobs in the table.
 #[derive(Clone, Copy, Default)]
@@ -30,137 +26,89 @@ pub struct Jobs {
     pub shared_words: usize,
 }
 
-/// How to cut a filter up.
-struct Shape {
-    maps: usize,
-    reach: usize,
-    threads: usize,
-    rows: usize,
-    words: usize,
+/// `0..count` in the fewest nearly equal parts that all `fit`, or in parts of one.
+fn split(count: usize, fit: impl Fn(Range<usize>) -> bool) -> Vec<Range<usize>> {
+    let cut =
+        |parts: usize| (0..parts).map(move |part| part * count / parts..(part + 1) * count / parts);
+    cut((1..count).find(|&parts| cut(parts).all(&fit)).unwrap_or(count)).collect()
 }
 
-/// Threads for tiles of this filter: enough columns that the margins are a small share.
-fn threads_for(taps: &Separable) -> usize {
-    (4 * filter_blocks(Axis::X, &taps.x).span).next_power_of_two().clamp(256, SHRINK_THREADS)
-}
-
-/// `0..count` in `parts` nearly equal ranges.
-fn split(count: usize, parts: usize) -> impl Iterator<Item = Range<usize>> + Clone {
-    (0..parts).map(move |part| part * count / parts..(part + 1) * count / parts)
-}
-
-/// The inputs that some groups read.
-fn inputs(blocks: &Blocks, groups: Range<usize>) -> Range<usize> {
-    blocks.starts[groups.start]..blocks.starts[groups.end - 1] + blocks.span
-}
-
-/// Floats of shared memory for a tile's chunks and rows.
-fn shared_words(tile: &Shrink, maps: usize) -> usize {
-    tile.chunks as usize * size_of::<Chunk>() / 4 + maps * (tile.rows * tile.pitch) as usize
-}
-
-/// The tiles of a filter with decimation, without source and output.
-/// `complete` adds to each chunk; `extra` gives further floats that a tile needs.
-fn shrink_tiles(
-    table: &mut Table,
-    taps: &Separable,
-    shape: &Shape,
-    complete: impl Fn(usize, &mut Chunk),
-    extra: impl Fn(&Shrink) -> usize,
-) -> Vec<Shrink> {
-    let (across, down) = (filter_blocks(Axis::X, &taps.x), taps.y.transposed().blocks(4));
-    assert!(down.span <= shape.reach, "binomial halvings reach a fixed number of rows");
-    let chunks: Vec<_> = (0..down.starts.len())
-        .map(|index| {
-            let (first_row, weights) = down.group(index);
-            let mut chunk = Chunk { first_row: first_row as i32, ..Chunk::default() };
-            chunk.weights.as_flattened_mut()[..weights.len()].copy_from_slice(weights);
-            complete(index, &mut chunk);
-            chunk
-        })
-        .collect();
-    let (x, y, gather) = (table.blocks(&across), table.push(&chunks), taps.y.blocks(1));
-    let tile = |groups: Range<usize>, rows: Range<usize>| {
-        let (columns, lines) = (inputs(&across, groups.clone()), inputs(&gather, rows.clone()));
-        let [left, width, first_chunk, end_chunk, pitch] = [
-            columns.start,
-            columns.len(),
-            lines.start / 4,
-            lines.end.div_ceil(4),
-            odd_pitch(columns.len()),
-        ]
-        .map(|n| n as i32);
-        let [first_group, end_group, top, rows] =
-            [groups.start, groups.end, rows.start, rows.len()].map(|n| n as i32);
-        Shrink {
-            x,
-            y,
-            left,
-            columns: width,
-            first_chunk,
-            chunks: end_chunk - first_chunk,
-            first_group,
-            end_group,
-            top,
-            rows,
-            pitch,
-            ..Shrink::default()
-        }
-    };
-    let groups = across.starts.len();
-    let narrow = |&parts: &usize| {
-        split(groups, parts).all(|part| inputs(&across, part).len() <= shape.threads)
-    };
-    let columns = split(groups, (1..groups).find(narrow).unwrap_or(groups));
-    let cut = |strips| {
-        split(gather.outputs, strips)
-            .flat_map(|rows| columns.clone().map(move |groups| tile(groups, rows.clone())))
-    };
-    let fits = |&strips: &usize| {
-        cut(strips).all(|tile| shared_words(&tile, shape.maps) + extra(&tile) <= shape.words)
-    };
-    let strips =
-        (gather.outputs.div_ceil(shape.rows)..gather.outputs).find(fits).unwrap_or(gather.outputs);
-    cut(strips).collect()
+/// The rows that `filter_x` may read of a buffer that has `rows` in use.
+fn whole_bands(rows: usize, shift: i32) -> usize {
+    rows.next_multiple_of(4 << shift)
 }
 
 /// The launches that make every pyramid's upper levels: 1 and 2 from 0, and then four at a time.
 pub fn pyramid(plan: &Plan, slot: &Slot, table: &mut Table, shared_limit: usize) -> Vec<Jobs> {
     let top = plan.halve.len();
-    let starts = std::iter::once(0).chain((2..top).step_by(4));
     let launch = |from: usize| {
-        let (mut jobs, mut shared, threads) = (Vec::new(), 0, 256);
-        let mut taps = plan.halve[from].clone();
+        let (mut jobs, mut shared, mut taps) = (Vec::new(), 0, plan.halve[from].clone());
         for level in from + 1..=top.min(if from == 0 { 2 } else { from + 4 }) {
             if level > from + 1 {
                 taps = taps.then(&plan.halve[level - 1]);
             }
-            let rows = PYRAMID_ROWS >> (level - from);
-            let shape = Shape {
-                maps: 1,
-                reach: PYRAMID_REACH,
-                threads,
-                rows,
-                words: shared_limit.min(TILE_WORDS),
-            };
-            for tile in shrink_tiles(table, &taps, &shape, |_, _| (), |_| 0) {
-                shared = shared.max(shared_words(&tile, 1));
+            for (tile, input, output, words) in
+                pyramid_tiles(&taps, table, PYRAMID_SAMPLES.min(shared_limit / 2))
+            {
+                shared = shared.max(words);
                 jobs.extend(slot.bases.iter().map(|&base| {
-                    let out = slot.pyramid(base, level);
-                    Shrink {
-                        source: slot.pyramid(base, from),
-                        out: out.at,
+                    let (mut source, out) = (slot.pyramid(base, from), slot.pyramid(base, level));
+                    source.at += input[1] * source.pitch + input[0];
+                    layout::Pyramid {
+                        source,
+                        out: out.at + output[1] * out.pitch + output[0],
                         out_pitch: out.pitch,
-                        gain: 1.0,
                         ..tile
                     }
                 }));
             }
         }
-        jobs.sort_by_key(|job| -job.chunks);
-        Jobs { at: table.push(&jobs), count: jobs.len(), threads, shared_words: shared }
+        Jobs {
+            at: table.push(&jobs),
+            count: jobs.len(),
+            threads: TILE_THREADS,
+            shared_words: shared,
+        }
     };
-    starts.map(launch).collect()
+    std::iter::once(0).chain((2..top).step_by(4)).map(launch).collect()
+}
+
+/// Each tile with the corners of its input and output, and its floats of shared memory.
+fn pyramid_tiles(
+    taps: &Separable,
+    table: &mut Table,
+    samples: usize,
+) -> Vec<(layout::Pyramid, [i32; 2], [i32; 2], usize)> {
+    let (across, down) = (filter_blocks(Axis::X, &taps.x), filter_blocks(Axis::Y, &taps.y));
+    let widest = TILE_THREADS.min(samples / down.span);
+    let mut tiles = Vec::new();
+    for columns in split(across.starts.len(), |groups| across.reach(groups).len() <= widest) {
+        let x = across.part(columns.clone());
+        for rows in
+            split(down.starts.len(), |groups| down.reach(groups).len() * x.inputs <= samples)
+        {
+            let (y, pitch, mut bank) =
+                (down.part(rows.clone()), skewed_pitch(x.inputs), Table::default());
+            let passes = [
+                bank.pass(Axis::Y, &y, x.inputs, TILE_THREADS),
+                bank.pass(Axis::X, &x, y.outputs, TILE_THREADS),
+            ];
+            let between =
+                whole_bands(y.outputs, if passes[1].split < 0 { passes[1].shift } else { 0 });
+            let tile = layout::Pyramid {
+                bank: table.bank(&bank),
+                rows: y.inputs as i32,
+                pitch: pitch as i32,
+                passes,
+                ..Default::default()
+            };
+            let input = [across.reach(columns.clone()).start, down.reach(rows.clone()).start]
+                .map(|at| at as i32);
+            let output = [columns.start, rows.start].map(|group| 4 * group as i32);
+            tiles.push((tile, input, output, bank.words().len() + (y.inputs + between) * pitch));
+        }
+    }
+    tiles
 }
 
 pub fn orientation(plan: &Plan, slot: &Slot, table: &mut Table) -> Jobs {
@@ -186,103 +134,179 @@ pub fn orientation(plan: &Plan, slot: &Slot, table: &mut Table) -> Jobs {
             }));
         }
     }
-    Jobs {
-        at: table.push(&jobs),
-        count: jobs.len(),
-        threads: layout::ORIENTATION_THREADS,
-        shared_words: 0,
-    }
+    Jobs { at: table.push(&jobs), count: jobs.len(), threads: ORIENTATION_THREADS, shared_words: 0 }
 }
 
 /// Feature f's map with center c and surround s is map (f · centers + c) · 2 + s of `maps`.
+///
+/// A tile has at most `height` rows of its center: short tiles lower one frame's latency, and tall
+/// ones spend less on margins. The sums are the same either way.
 pub fn center_surround(
     plan: &Plan,
     slot: &Slot,
     maps: Planes,
+    height: usize,
     table: &mut Table,
     shared_limit: usize,
 ) -> Jobs {
-    let threads = threads_for(&plan.centers[0].shrink);
     let (mut jobs, mut shared) = (Vec::new(), 0);
     for (index, center) in plan.centers.iter().enumerate() {
-        let stride = plan.levels[center.level].height.div_ceil(plan.map.height);
-        let rows = (FEATURE_ROWS / stride).clamp(LEAST_FEATURE_ROWS, 2 * LEAST_FEATURE_ROWS);
-        let shape = Shape {
-            maps: 2,
-            reach: FEATURE_REACH,
-            threads,
-            rows,
-            words: shared_limit.min(TILE_WORDS),
-        };
-        for tile in center_tiles(center, &shape, table) {
-            let far = &tile.surrounds[1];
-            shared = shared.max((far.staged + far.width * far.height) as usize);
+        let filters = CenterFilters::new(center);
+        for (tile, [left, top]) in filters.tiles(height, shared_limit.min(FEATURE_WORDS), table) {
+            shared = shared.max(shared_words(&tile));
             let features = plan
                 .groups
                 .iter()
                 .flat_map(|group| group.features.iter().map(|feature| (group.source, feature)));
             jobs.extend(features.enumerate().map(|(number, (source, feature))| {
-                let mut job = tile;
-                job.shrink.source = slot.source(source, feature.plane, center.level);
-                job.shrink.out = maps.at(2 * (number * plan.centers.len() + index));
-                (job.shrink.out_pitch, job.shrink.next_map) =
-                    (maps.pitch as i32, maps.words() as i32);
+                let mut job = CenterSurround {
+                    source: slot.source(source, feature.plane, center.level),
+                    sign: match feature.polarity {
+                        Polarity::Both => 0.0,
+                        Polarity::On => 1.0,
+                        Polarity::Off => -1.0,
+                    },
+                    out: maps.at(2 * (number * plan.centers.len() + index))
+                        + (top * maps.pitch + left) as i32,
+                    out_pitch: maps.pitch as i32,
+                    next_map: maps.words() as i32,
+                    ..tile
+                };
                 for (surround, (level, _)) in job.surrounds.iter_mut().zip(&center.surrounds) {
                     surround.source = slot.source(source, feature.plane, *level);
                 }
-                (job.sign, job.shrink.gain) = match feature.polarity {
-                    Polarity::Both => (0.0, 1.0),
-                    Polarity::On => (1.0, 0.5),
-                    Polarity::Off => (-1.0, 0.5),
-                };
                 job
             }));
         }
     }
     // Long tiles start first.
-    jobs.sort_by_key(|job| -job.shrink.chunks);
-    Jobs { at: table.push(&jobs), count: jobs.len(), threads, shared_words: shared }
+    jobs.sort_by_key(|job| (-job.chunks * job.columns, -job.source.kind));
+    Jobs { at: table.push(&jobs), count: jobs.len(), threads: TILE_THREADS, shared_words: shared }
 }
 
-/// A center's tiles, without their sources and outputs.
-fn center_tiles(center: &Center, shape: &Shape, table: &mut Table) -> Vec<CenterSurround> {
-    let enlarge = center.surrounds.each_ref().map(|(_, taps)| (taps.x.blocks(1), taps.y.blocks(4)));
-    let across = enlarge.each_ref().map(|(x, _)| table.blocks(x));
-    let complete = |index: usize, chunk: &mut Chunk| {
-        for (s, (_, down)) in enlarge.iter().enumerate() {
-            let (upper, weights) = down.group(index);
+/// Shared memory holds a tile's bank, its rows and then its surrounds.
+fn shared_words(tile: &CenterSurround) -> usize {
+    let far = &tile.surrounds[1];
+    let rows = tile.bank.words as usize
+        + whole_bands(2 * tile.rows as usize, tile.shift) * tile.pitch as usize;
+    rows.max((far.staged + far.width * far.height) as usize)
+}
+
+/// A center's filters as the kernel walks them.
+struct CenterFilters {
+    across: Blocks,
+    /// For each map row, its rows of the center.
+    down: Blocks,
+    /// For each chunk, its rows of the map.
+    scatter: Blocks,
+    /// For each surround: by column, and by chunk.
+    enlarge: [(Blocks, Blocks); 2],
+}
+
+impl CenterFilters {
+    fn new(center: &Center) -> Self {
+        let scatter = center.shrink.y.transposed().blocks(4);
+        assert!(scatter.span <= REACH, "nine-tap halvings reach a fixed number of rows");
+        Self {
+            across: filter_blocks(Axis::X, &center.shrink.x),
+            down: center.shrink.y.blocks(1),
+            scatter,
+            enlarge: center
+                .surrounds
+                .each_ref()
+                .map(|(_, taps)| (taps.x.blocks(1), taps.y.blocks(4))),
+        }
+    }
+
+    /// The tiles without sources and outputs, each with its corner in the map.
+    fn tiles(
+        &self,
+        height: usize,
+        words: usize,
+        table: &mut Table,
+    ) -> Vec<(CenterSurround, [usize; 2])> {
+        let mut tiles = Vec::new();
+        // Margins take a whole span of columns and rows, and should stay a small share.
+        let (widest, tallest) =
+            ((2 * TILE_THREADS).max(2 * self.across.span), height.max(5 * self.down.span / 2));
+        for groups in
+            split(self.across.starts.len(), |groups| self.across.reach(groups).len() <= widest)
+        {
+            let fit = |rows: Range<usize>| {
+                self.down.reach(rows.clone()).len() <= tallest
+                    && shared_words(&self.tile(groups.clone(), rows).0) <= words
+            };
+            for rows in split(self.down.outputs, fit) {
+                let (tile, bank) = self.tile(groups.clone(), rows.clone());
+                tiles.push((
+                    CenterSurround { bank: table.bank(&bank), ..tile },
+                    [4 * groups.start, rows.start],
+                ));
+            }
+        }
+        tiles
+    }
+
+    fn tile(&self, groups: Range<usize>, rows: Range<usize>) -> (CenterSurround, Table) {
+        let (x, columns, lines) = (
+            self.across.part(groups.clone()),
+            self.across.reach(groups),
+            self.down.reach(rows.clone()),
+        );
+        let (numbers, mut bank) = (lines.start / 4..lines.end.div_ceil(4), Table::default());
+        let chunks: Vec<_> = numbers.clone().map(|number| self.chunk(number, rows.start)).collect();
+        bank.push(&chunks);
+        let mut surrounds = self.enlarge.each_ref().map(|(across, down)| {
+            // Padding has no weight, and repeats the last column.
+            let places = columns.clone().map(|column| across.group(column.min(across.outputs - 1)));
+            let left = across.starts[columns.start];
+            let between = |(first, weights): (usize, &[f32])| Between {
+                first: (first - left) as i32,
+                toward_second: weights.get(1).copied().unwrap_or(0.0),
+            };
+            let places: Vec<_> = places.map(between).collect();
+            let top = down.starts[numbers.start];
+            layout::Surround {
+                left: left as i32,
+                top: top as i32,
+                width: places[places.len() - 1].first + 2,
+                height: (down.starts[numbers.end - 1] + 2 - top) as i32,
+                columns: bank.push(&places),
+                ..Default::default()
+            }
+        });
+        let (taps, pitch) = (bank.taps(&x), skewed_pitch(columns.len()));
+        surrounds[0].staged = (bank.words().len() + 2 * rows.len() * pitch) as i32;
+        surrounds[1].staged = surrounds[0].staged + surrounds[0].width * surrounds[0].height;
+        let tile = CenterSurround {
+            surrounds,
+            bank: layout::Bank { at: 0, words: bank.words().len() as i32 },
+            left: columns.start as i32,
+            top: 4 * numbers.start as i32,
+            columns: columns.len() as i32,
+            chunks: chunks.len() as i32,
+            reach: self.scatter.span as i32,
+            first_row: chunks[0].first_row,
+            rows: rows.len() as i32,
+            pitch: pitch as i32,
+            x: taps,
+            shift: row_shift(&x),
+            ..Default::default()
+        };
+        (tile, bank)
+    }
+
+    /// A chunk of a tile whose first map row is `top`.
+    fn chunk(&self, number: usize, top: usize) -> Chunk {
+        let (first_row, weights) = self.scatter.group(number);
+        let mut chunk = Chunk { first_row: first_row as i32 - top as i32, ..Chunk::default() };
+        chunk.weights.as_flattened_mut()[..weights.len()].copy_from_slice(weights);
+        for (s, (_, down)) in self.enlarge.iter().enumerate() {
+            let (upper, weights) = down.group(number);
             chunk.surround_rows[s] = upper as i32;
             chunk.toward_lower[s] =
                 bytemuck::cast_slice(weights).get(1).copied().unwrap_or_default();
         }
-    };
-    let surrounds = |tile: &Shrink| {
-        let mut staged = shared_words(tile, 2);
-        [0, 1].map(|s| {
-            let (x, y) = &enlarge[s];
-            let columns =
-                inputs(x, tile.left as usize..x.outputs.min((tile.left + tile.columns) as usize));
-            let first = y.starts[tile.first_chunk as usize];
-            let rows =
-                first..y.inputs.min(y.starts[(tile.first_chunk + tile.chunks) as usize - 1] + 2);
-            let [left, top, width, height, at] =
-                [columns.start, rows.start, columns.len(), rows.len(), staged].map(|n| n as i32);
-            staged += columns.len() * rows.len();
-            layout::Surround {
-                x: across[s],
-                left,
-                top,
-                width,
-                height,
-                staged: at,
-                ..Default::default()
-            }
-        })
-    };
-    let extra = |tile: &Shrink| surrounds(tile).iter().map(|s| (s.width * s.height) as usize).sum();
-    let tiles = shrink_tiles(table, &center.shrink, shape, complete, extra);
-    tiles
-        .into_iter()
-        .map(|shrink| CenterSurround { surrounds: surrounds(&shrink), shrink, sign: 0.0 })
-        .collect()
+        chunk
+    }
 }
