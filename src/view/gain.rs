@@ -29,9 +29,17 @@ impl Scale {
 
 /// The largest value of a map, and at least 0.
 pub(super) fn peak(map: &Plane) -> f32 {
-    // The bits of floats above zero sort as integers, whose maximum the compiler vectorizes.
-    let row_peak = |row: &[f32]| row.iter().fold(0, |most, v| most.max(v.to_bits().cast_signed()));
-    f32::from_bits(map.rows().map(row_peak).fold(0, i32::max).cast_unsigned())
+    // Separate maxima, by a plain comparison, are what the compiler can vectorize.
+    let larger = |most: f32, value: f32| if value > most { value } else { most };
+    let mut lanes = [0.0; 8];
+    for row in map.rows() {
+        let (whole, rest) = row.as_chunks::<8>();
+        for values in whole {
+            lanes = std::array::from_fn(|lane| larger(lanes[lane], values[lane]));
+        }
+        lanes[0] = rest.iter().copied().fold(lanes[0], larger);
+    }
+    lanes.into_iter().fold(0.0, larger)
 }
 
 #[cfg(test)]
@@ -61,7 +69,7 @@ mod tests {
 
     #[test]
     fn the_peak_ignores_negative_values() {
-        let map = |values: [f32; 3]| Plane::from_fn(crate::Size::new(3, 1), |x, _| values[x]);
+        let map = |values: [f32; 3]| Plane::from_fn(crate::Size::new(11, 3), |_, y| values[y]);
         assert_eq!(peak(&map([-9.0, 2.5, 1.0])), 2.5);
         assert_eq!(peak(&map([-9.0, -2.5, -1.0])), 0.0);
     }

@@ -18,8 +18,7 @@ impl Markers<'_> {
     pub fn saccades(&mut self, trail: &Trail) {
         for ((from, opacity), (to, _)) in trail.stops().zip(trail.stops().skip(1)) {
             let (from, to) = (self.place(from.at), self.place(to.at));
-            self.painter.line(from, to, 3.4 * self.unit, Ink(BLACK, 0.25 * opacity));
-            self.painter.line(from, to, 1.6 * self.unit, Ink(WHITE, 0.9 * opacity));
+            self.painter.line(from, to, 1.6 * self.unit, 0.9 * opacity);
         }
     }
 
