@@ -54,17 +54,30 @@ impl Reader {
 
     /// Replaces `batch` with the next frames. `false` when the source has ended well.
     pub fn next(&mut self, batch: &mut Vec<Numbered>) -> Result<bool> {
-        for used in batch.drain(..) {
-            let _ = self.recycled.try_send(used);
-        }
+        batch.drain(..).for_each(|used| self.recycle(used));
         let Some(first) = self.stop.receive(&self.frames)? else {
-            let crashed = || Err(Error::Input("the source thread failed".into()));
-            return self.ending.recv().unwrap_or_else(|_| crashed()).map(|()| false);
+            return self.ending().map(|()| false);
         };
         batch.push(first);
         let deadline = Instant::now() + GATHERING;
         batch.extend((1..self.batch).map_while(|_| self.frames.recv_deadline(deadline).ok()));
         Ok(true)
+    }
+
+    /// Gives back a frame to be filled again.
+    pub fn recycle(&self, used: Numbered) {
+        let _ = self.recycled.try_send(used);
+    }
+
+    /// The frames, for a consumer that cannot wait. It disconnects when the source has ended.
+    #[cfg(feature = "window")]
+    pub fn channel(&self) -> &Receiver<Numbered> {
+        &self.frames
+    }
+
+    /// How the source ended, once the frames have run out.
+    pub fn ending(&self) -> Result<()> {
+        self.ending.recv().unwrap_or_else(|_| Err(Error::Input("the source thread failed".into())))
     }
 }
 
