@@ -31,6 +31,9 @@ pub enum Error {
     /// A job's inputs and outputs do not go together.
     #[error("{0}")]
     Usage(String),
+    /// The window cannot be opened or drawn.
+    #[error("cannot show a window: {0}; `saliens analyze INPUT --render out.mp4` needs none")]
+    Window(String),
     /// The reader of standard output is gone.
     #[error("the pipe was closed")]
     ClosedPipe,

@@ -12,8 +12,12 @@ mod outputs;
 mod reader;
 mod run;
 mod tasks;
+#[cfg(feature = "window")]
+mod viewer;
 
 pub use analyze::{Analyze, Event, Outcome};
 pub use outputs::Outputs;
 pub use run::{Ended, run};
 pub use tasks::{Task, tasks};
+#[cfg(feature = "window")]
+pub use viewer::{ViewOptions, Viewed, view};

@@ -1,4 +1,4 @@
-//! Where results go: arrays, targets and renderings.
+//! Where results go: arrays, targets, renderings and the window.
 //!
 //! A file is written under a temporary name, and gets its own only when it is whole.
 
@@ -9,6 +9,8 @@ mod sound;
 mod stdout;
 mod targets;
 mod video;
+#[cfg(feature = "window")]
+pub(crate) mod window;
 
 use std::time::Instant;
 
@@ -18,6 +20,8 @@ pub use render::{PictureWriter, RenderFormat};
 pub use stdout::Stdout;
 pub use targets::{TargetFormat, TargetWriter};
 pub use video::VideoWriter;
+#[cfg(feature = "window")]
+pub use window::has_display;
 
 use crate::image::Plane;
 use crate::{Analysis, Result};

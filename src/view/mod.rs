@@ -9,6 +9,8 @@ mod layout;
 mod markers;
 mod paint;
 mod palette;
+#[cfg(feature = "window")]
+pub(crate) mod screen;
 mod text;
 mod trail;
 

@@ -125,7 +125,8 @@ impl<'a> Painter<'a> {
         let reach = width / 2.0 + EDGE * width + 0.5;
         let profile = profile(width, reach, opacity);
         let band = reach * length(slope, 1.0);
-        let (thickness, scale) = ((2.0 * band).ceil() as i64, (ONE * PROFILE as f32 / (2.0 * band)) as i64);
+        let (thickness, scale) =
+            ((2.0 * band).ceil() as i64, (ONE * PROFILE as f32 / (2.0 * band)) as i64);
 
         let steps = span(from.min(to) + 0.5, from.max(to) - 0.5, first, count);
         let edge = start + slope * (steps.start as f32 + 0.5 - from) - band - 0.5;
