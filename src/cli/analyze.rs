@@ -7,15 +7,17 @@ use std::sync::OnceLock;
 use std::time::Instant;
 
 use anyhow::Result;
-use clap::builder::{OsStringValueParser, TypedValueParser};
+use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
 use clap::{Args, value_parser};
 use indicatif::ProgressBar;
 use saliens::pipeline::{self, Analyze, Event, Outcome, Outputs, Task};
 use saliens::sink::Record;
 use saliens::source::Input;
+use saliens::view::Layout;
 use saliens::{Backend, Error, Options};
 use tracing::{debug, error, info};
 
+use super::source::Capture;
 use super::{Reported, Shared, console};
 
 #[derive(Args)]
@@ -41,6 +43,9 @@ pub struct Arguments {
     /// Write the picture with its heat map and targets: F.mp4, .mov, .mkv, .png or .jpg
     #[arg(long, value_name = "F", num_args = 0..=1, default_missing_value = "", value_parser = name())]
     render: Option<PathBuf>,
+    /// What the rendering shows
+    #[arg(long, value_parser = layout(), default_value_t, requires = "render")]
+    layout: Layout,
     /// The most targets in a frame: the attended one, then other objects
     #[arg(long, value_name = "K", default_value_t = 1, value_parser = value_parser!(u16).range(1..=1000))]
     top: u16,
@@ -50,9 +55,8 @@ pub struct Arguments {
     /// Skip the inputs whose outputs are complete
     #[arg(long)]
     resume: bool,
-    /// Frames a second of numbered pictures and the demo [default: 30]
-    #[arg(long, value_name = "FPS", value_parser = rate)]
-    rate: Option<f64>,
+    #[command(flatten)]
+    capture: Capture,
 }
 
 /// A path that may be empty, which stands for the usual name.
@@ -60,22 +64,32 @@ fn name() -> impl TypedValueParser<Value = PathBuf> {
     OsStringValueParser::new().map(PathBuf::from)
 }
 
-/// A number, or a fraction such as 30000/1001.
-fn rate(text: &str) -> Result<f64, &'static str> {
-    let (frames, seconds) = text.split_once('/').unwrap_or((text, "1"));
-    let rate = frames.parse::<f64>().ok().zip(seconds.parse::<f64>().ok()).map(|(f, s)| f / s);
-    rate.filter(|rate| (0.001..=10_000.0).contains(rate)).ok_or("expected 0.001 to 10000")
+/// A parser of the layouts' names, which also lists them in the help.
+pub fn layout() -> impl TypedValueParser<Value = Layout> {
+    PossibleValuesParser::new(Layout::all().map(Layout::name))
+        .try_map(|name| name.parse::<Layout>())
 }
 
 pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
-    let Arguments { inputs, maps, channels, targets, render, top, out_dir, resume, rate } =
-        arguments;
+    let Arguments {
+        inputs,
+        maps,
+        channels,
+        targets,
+        render,
+        top,
+        out_dir,
+        resume,
+        layout,
+        capture,
+    } = arguments;
     let inputs: Vec<_> = inputs.iter().map(Input::parse).collect();
     let outputs = Outputs { maps, channels, targets, render };
     let tasks = pipeline::tasks(&inputs, &outputs, out_dir.as_deref())?;
     let job = Analyze {
         options: Options { top: top.into(), ..shared.options() },
-        rate,
+        layout,
+        source: capture.options(),
         resume,
         ..job(shared)?
     };

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::io::{self, Write};
-use std::sync::LazyLock;
+use std::sync::{LazyLock, OnceLock};
 
 use anyhow::{Context, Result};
 use indicatif::{MultiProgress, ProgressBar, ProgressStyle};
@@ -54,7 +54,11 @@ pub fn progress(length: Option<u64>, unit: &'static str) -> ProgressBar {
 
 /// A stop that Ctrl-C, SIGTERM and SIGHUP request. A second one ends the program at once.
 pub fn stop_on_interrupt() -> Result<Stop> {
-    let stop = Stop::default();
+    static STOP: OnceLock<Stop> = OnceLock::new();
+    if let Some(stop) = STOP.get() {
+        return Ok(stop.clone());
+    }
+    let stop = STOP.get_or_init(Stop::default).clone();
     let (requested, mut first) = (stop.clone(), None);
     ctrlc::set_handler(move || {
         // A signal often comes twice at once: to the process, and to its group.

@@ -4,7 +4,12 @@ mod analyze;
 mod console;
 mod demo;
 mod doctor;
+#[cfg(feature = "window")]
+mod play;
 mod shared;
+mod source;
+#[cfg(all(feature = "window", feature = "camera"))]
+mod view;
 
 use std::process::ExitCode;
 
@@ -26,6 +31,12 @@ struct Cli {
 
 #[derive(Subcommand)]
 enum Command {
+    /// Show a webcam live, with its saliency and attention
+    #[cfg(all(feature = "window", feature = "camera"))]
+    View(view::Arguments),
+    /// Play a video or show a picture, with its saliency and attention
+    #[cfg(feature = "window")]
+    Play(play::Arguments),
     /// Write maps, targets and renderings of videos and pictures, as fast as it goes
     Analyze(analyze::Arguments),
     /// Print the configuration in force, as TOML
@@ -55,7 +66,13 @@ pub fn main() -> ExitCode {
 
 fn run(Cli { command, shared }: Cli) -> Result<()> {
     match command {
+        #[cfg(feature = "window")]
+        None if saliens::sink::has_display() => play::demo(&shared),
         None => demo::run(&shared),
+        #[cfg(all(feature = "window", feature = "camera"))]
+        Some(Command::View(arguments)) => view::run(arguments, &shared),
+        #[cfg(feature = "window")]
+        Some(Command::Play(arguments)) => play::run(arguments, &shared),
         Some(Command::Analyze(arguments)) => analyze::run(arguments, &shared),
         Some(Command::Config) => console::print(&shared.config()?.to_toml()),
         Some(Command::Doctor) => doctor::run(&shared),

@@ -30,8 +30,8 @@ pub struct Analyze {
     pub options: Options,
     /// What a rendering shows.
     pub layout: Layout,
-    /// Frames a second of numbered pictures and the demo.
-    pub rate: Option<f64>,
+    /// The rate and the camera's mode to open inputs with. The job sets the other fields.
+    pub source: SourceOptions,
     /// Skip the inputs whose outputs are complete.
     pub resume: bool,
     /// Files besides the inputs that no output may overwrite, such as the configuration's.
@@ -170,7 +170,7 @@ impl Crew<'_> {
         engine: &mut Option<Engine>,
         compositor: &mut Option<Compositor>,
     ) -> Result<Outcome> {
-        let Analyze { config, layout, rate, resume, .. } = self.job;
+        let Analyze { config, layout, resume, .. } = self.job;
         if *resume && task.outputs.are_complete(config) {
             return Ok(Outcome { skipped: true, ..Outcome::default() });
         }
@@ -180,10 +180,9 @@ impl Crew<'_> {
         let options = SourceOptions {
             threads,
             remove_bars,
-            rate: *rate,
             sound,
             stop: stop.clone(),
-            ..SourceOptions::default()
+            ..self.job.source.clone()
         };
         let input = task.input.clone();
         let mut source = stop.race(move || input.open(&options))?;

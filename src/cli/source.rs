@@ -1,0 +1,41 @@
+//! The options of an input.
+
+use clap::Args;
+use saliens::source::SourceOptions;
+#[cfg(feature = "camera")]
+use saliens::source::camera::{Encoding, Wish};
+
+#[derive(Args)]
+pub struct Capture {
+    /// Frames a second of a camera, numbered pictures and the demo [default: 30]
+    #[arg(long, visible_alias = "fps", value_name = "FPS", value_parser = number(0.001, 10_000.0))]
+    rate: Option<f64>,
+    /// A camera's picture size; the nearest is taken [default: 1280x720]
+    #[cfg(feature = "camera")]
+    #[arg(long, value_name = "WxH")]
+    size: Option<saliens::Size>,
+    /// How a camera sends its frames
+    #[cfg(feature = "camera")]
+    #[arg(long, ignore_case = true, value_parser = super::shared::choice::<Encoding>())]
+    format: Option<Encoding>,
+}
+
+impl Capture {
+    pub fn options(&self) -> SourceOptions {
+        SourceOptions {
+            rate: self.rate,
+            #[cfg(feature = "camera")]
+            camera: Wish { size: self.size, rate: self.rate, encoding: self.format },
+            ..SourceOptions::default()
+        }
+    }
+}
+
+/// A parser of a number, or a fraction such as 30000/1001, within these limits.
+pub fn number(least: f64, most: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
+    move |text| {
+        let (above, below) = text.split_once('/').unwrap_or((text, "1"));
+        let value = above.parse::<f64>().ok().zip(below.parse::<f64>().ok()).map(|(a, b)| a / b);
+        value.filter(|v| (least..=most).contains(v)).ok_or(format!("expected {least} to {most}"))
+    }
+}
