@@ -108,6 +108,7 @@ struct Frame {
 
 extern "C" __global__ void __launch_bounds__(ATTENTION_THREADS) attention(Frames frames, Attention job) {
     const auto verdict = [&](int frame) { return reinterpret_cast<volatile int*>(job.reports + frame * job.report_stride); };
+    await_inputs();
     if (threadIdx.x < job.frames) *verdict(threadIdx.x) = MAPS_READY;
     __syncthreads();
     Held held = *job.held;
@@ -123,7 +124,7 @@ extern "C" __global__ void __launch_bounds__(ATTENTION_THREADS) attention(Frames
             if (i + lane_id() < job.still_features) still = fmaxf(still, value);
             moving = fmaxf(moving, value);
         }
-        const bool cut = slot[job.cut] != 0, keep = job.keep_all || frame == job.frames - 1;
+        const bool cut = slot[job.cut] != 0, keep = job.keep;
         const bool stands_out = __any_sync(ALL_LANES, (cut && job.still_features < job.features ? still : moving) > job.threshold);
         peak = warp_reduce(peak, [](float a, float b) { return fmaxf(a, b); });
 

@@ -68,13 +68,13 @@ __forceinline__ void walk(const Frames& frames, const CenterSurround& job, int c
     const Source source = job.source;
     const int x = job.left + column, rows = job.rows, pitch = job.pitch, reach = job.reach;
     const float sign = job.sign;
-    int y = job.top, row = job.first_row;
-    const float *now = slot_now(frames) + source.at + y * source.pitch + x;
-    const float *before = slot_before(frames) + source.at + y * source.pitch + x;
+    int row = job.first_row;
+    const float *now = slot_now(frames) + source.at + job.top * source.pitch + x;
+    const float *before = slot_before(frames) + source.at + job.top * source.pitch + x;
     Samples ahead[4];
     const auto load = [&] {
 #pragma unroll
-        for (int r = 0; r < 4; r++, now += source.pitch, before += source.pitch) ahead[r].load(source, now, before);
+        for (int r = 0; r < 4; r++, now += source.pitch, before += source.pitch) ahead[r].load(now, before);
     };
     load();
     SurroundColumns surrounds[2];
@@ -92,11 +92,11 @@ __forceinline__ void walk(const Frames& frames, const CenterSurround& job, int c
         row++;
     };
 #pragma unroll 1
-    for (const Chunk* end = chunk + job.chunks; chunk < end; chunk++, y += 4) {
+    for (const Chunk* end = chunk + job.chunks; chunk < end; chunk++) {
         float4 centers[COLUMNS], contrast[2][COLUMNS];
 #pragma unroll
         for (int i = 0; i < COLUMNS; i++) {
-            const auto value = [&](int r) { return ahead[r].value(source, i, x, y + r); };
+            const auto value = [&](int r) { return ahead[r].value(source, i); };
             centers[i] = {value(0), value(1), value(2), value(3)};
         }
         load();
@@ -126,35 +126,27 @@ __forceinline__ void walk(const Frames& frames, const CenterSurround& job, int c
 __forceinline__ void stage_surrounds(const Frames& frames, const CenterSurround& job) {
     const int near_cells = job.surrounds[0].width * job.surrounds[0].height;
     const int cells = near_cells + job.surrounds[1].width * job.surrounds[1].height;
-    with_kind<1>(job.surrounds[0].source, [&](auto samples) {
-        struct Cell {
-            decltype(samples) loaded;
-            int x, y;
-        };
-        const auto load = [&](int cell) {
-            const Surround& s = job.surrounds[cell >= near_cells];
-            const int i = cell < near_cells ? cell : cell - near_cells, row = quotient(i, s.width);
-            const int x = s.left + i - row * s.width, y = s.top + row, at = s.source.at + y * s.source.pitch + x;
-            samples.load(s.source, slot_now(frames) + at, slot_before(frames) + at);
-            return Cell{samples, x, y};
-        };
-        for_each_loaded<4>(cells, load, [&](int i, const Cell& cell) {
-            dynamic_shared()[job.surrounds[0].staged + i] = cell.loaded.value(job.surrounds[i >= near_cells].source, 0, cell.x, cell.y);
-        });
-    });
+    const auto load = [&](int cell) {
+        const Surround& s = job.surrounds[cell >= near_cells];
+        const int i = cell < near_cells ? cell : cell - near_cells, row = quotient(i, s.width);
+        return slot_now(frames)[s.at + row * (s.pitch - s.width) + i];
+    };
+    for_each_loaded<4>(cells, load, [&](int i, float value) { dynamic_shared()[job.surrounds[0].staged + i] = value; });
 }
 
 extern "C" __global__ void __launch_bounds__(TILE_THREADS, 2) center_surround(Frames frames, int jobs) {
     const CenterSurround& job = fetch_job<CenterSurround>(frames, jobs);
-    stage_bank(frames, job.bank, [&] { stage_surrounds(frames, job); });
+    stage_bank(frames.table, job.bank);
+    await_inputs();
+    stage_surrounds(frames, job);
     __syncthreads();
     float* tile = dynamic_shared() + job.bank.words;
     for (int column = COLUMNS * threadIdx.x; column < job.columns; column += COLUMNS * blockDim.x) {
         // Only intensity, which is stored, tells the two signs of contrast apart.
         if (job.sign != 0) {
-            walk<true, Samples<PLAIN, COLUMNS>>(frames, job, column, tile);
+            walk<true, Samples<PLAIN, float2>>(frames, job, column, tile);
         } else {
-            with_kind<COLUMNS>(job.source, [&](auto samples) { walk<false, decltype(samples)>(frames, job, column, tile); });
+            with_kind<float2>(job.source, [&](auto samples) { walk<false, decltype(samples)>(frames, job, column, tile); });
         }
     }
     __syncthreads();

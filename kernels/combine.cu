@@ -25,9 +25,10 @@ __forceinline__ void pool(const float* bank, const Combine& job, const float* sl
 
 extern "C" __global__ void __launch_bounds__(COMBINE_THREADS) combine(Frames frames, Combine job) {
     float *slot = slot_now(frames), *report = job.reports + blockIdx.y * job.report.stride;
-    const bool cut = slot[job.cut] != 0;
-    const auto fill = [&](float* rows) { pool(frames.table + job.workspace.bank.at, job, slot, rows); };
-    with_workspace(frames, job.workspace, fill, [&](const float* bank, float* rows) {
+    with_workspace(frames, job.workspace, [&](const float* bank, float* rows) {
+        const bool cut = slot[job.cut] != 0;
+        pool(bank, job, slot, rows);
+        __syncthreads();
         const int quads = (job.x.outputs + 3) / 4, size = job.y.outputs * job.pitch;
         float peak = 0;
         for (int item = threadIdx.x; item < min(4, job.y.outputs - 4 * int(blockIdx.x)) * quads; item += blockDim.x) {

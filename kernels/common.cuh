@@ -16,6 +16,7 @@ __forceinline__ float4 mul_add(float a, float4 b, float4 c) {
 }
 // `i` must be known when compiling.
 __forceinline__ float element(float4 v, int i) { return i == 0 ? v.x : i == 1 ? v.y : i == 2 ? v.z : v.w; }
+__forceinline__ float element(float2 v, int i) { return i == 0 ? v.x : v.y; }
 __forceinline__ float highest(float4 v) { return fmaxf(fmaxf(v.x, v.y), fmaxf(v.z, v.w)); }
 
 __forceinline__ float clamp(float v, float low, float high) { return fminf(fmaxf(v, low), high); }
@@ -60,6 +61,17 @@ template <int DEPTH, class Load, class Use> __forceinline__ void for_each_loaded
     }
 }
 
+// From compute capability 9.0 on, the loader uncomments these. A kernel then starts while the last
+// one runs, and reads only the table until it has awaited that one. Every block must await, and
+// must read slots without __ldg, which could be moved ahead of the wait.
+__forceinline__ void await_last_kernel() { asm volatile("// sm_90: griddepcontrol.wait;" ::: "memory"); }
+__forceinline__ void start_next_kernel() { asm volatile("// sm_90: griddepcontrol.launch_dependents;" ::: "memory"); }
+
+__forceinline__ void await_inputs() {
+    await_last_kernel();
+    start_next_kernel();
+}
+
 // A batch's frames are along the grid's y, and a stage's jobs along its x.
 __forceinline__ float* slot_now(const Frames& frames) { return frames.first + blockIdx.y * frames.stride; }
 
@@ -83,35 +95,22 @@ __forceinline__ float* dynamic_shared() {
     return reinterpret_cast<float*>(memory);
 }
 
-// Runs `meanwhile` with the bank on its way to the start of shared memory. A barrier must follow.
-template <class Meanwhile> __forceinline__ void stage_bank(const Frames& frames, Bank bank, Meanwhile meanwhile) {
-    constexpr int EARLY = 2;
-    const float4* from = entry<float4>(frames.table, bank.at);
-    float4 *to = &quad(dynamic_shared()), early[EARLY];
-    const int quads = bank.words / 4, rest = EARLY * blockDim.x;
-#pragma unroll
-    for (int k = 0; k < EARLY; k++) early[k] = __ldg(from + min(int(threadIdx.x + k * blockDim.x), max(quads - 1, 0)));
-    meanwhile();
-#pragma unroll
-    for (int k = 0; k < EARLY; k++) {
-        if (threadIdx.x + k * blockDim.x < quads) to[threadIdx.x + k * blockDim.x] = early[k];
-    }
-    for_each_loaded<4>(quads - rest, [&](int i) { return __ldg(from + rest + i); }, [&](int i, float4 v) { to[rest + i] = v; });
+// Copies a bank to the start of shared memory. A barrier must follow.
+__forceinline__ void stage_bank(const float* table, Bank bank) {
+    for_each_loaded<3>(bank.words / 4, [&](int i) { return __ldg(entry<float4>(table, bank.at) + i); },
+                       [&](int i, float4 four) { quad(dynamic_shared() + 4 * i) = four; });
 }
 
-// Runs `fill(memory)` and, after a barrier, `use(bank, memory)`: in shared memory where both fit,
-// and in the table and the frame's slot otherwise.
-template <class Fill, class Use>
-__forceinline__ void with_workspace(const Frames& frames, const Workspace& space, Fill fill, Use use) {
+// Awaits the inputs and runs `use(bank, memory)`: in shared memory where both fit, and in the table
+// and the frame's slot otherwise.
+template <class Use> __forceinline__ void with_workspace(const Frames& frames, const Workspace& space, Use use) {
     if (space.spill < 0) {
-        float* memory = dynamic_shared() + space.bank.words;
-        stage_bank(frames, space.bank, [&] { fill(memory); });
+        stage_bank(frames.table, space.bank);
         __syncthreads();
-        use(dynamic_shared(), memory);
+        await_inputs();
+        use(dynamic_shared(), dynamic_shared() + space.bank.words);
     } else {
-        float* memory = slot_now(frames) + space.spill + blockIdx.x * space.words;
-        fill(memory);
-        __syncthreads();
-        use(frames.table + space.bank.at, memory);
+        await_inputs();
+        use(frames.table + space.bank.at, slot_now(frames) + space.spill + blockIdx.x * space.words);
     }
 }

@@ -15,7 +15,7 @@ constexpr int REACH = 8;
 constexpr int MOST_FEATURE_MAPS = 192;
 // Groups of four cells in a map, for the kernels' division.
 constexpr int MOST_QUADS = 1048576;
-constexpr int RESAMPLE_THREADS = 128;
+constexpr int RESAMPLE_THREADS = 256;
 constexpr int TILE_THREADS = 256;
 constexpr int ORIENTATION_TILE = 32;
 constexpr int ORIENTATION_THREADS = 128;
@@ -31,7 +31,6 @@ constexpr int WINNER = 8;
 constexpr int PLAIN = 0;
 constexpr int RECTIFIED = 1;
 constexpr int DIFFERENCE = 2;
-constexpr int MOTION = 3;
 
 // The frames of a launch.
 struct Frames {
@@ -90,10 +89,9 @@ struct Part {
     int at;
 };
 
-// The output columns that one warp takes.
+// The output columns that one warp takes. It starts their bank.
 struct Strip {
-    int first;
-    int end;
+    int columns;
     Part parts[3];
 };
 
@@ -102,7 +100,10 @@ struct Resampling {
     float *table;
     int width;
     int height;
-    int strips;
+    int strip_width;
+    // One for each strip, with its taps along x.
+    int banks;
+    int bank_words;
     // Of shared memory.
     int warp_words;
     int planes;
@@ -144,11 +145,8 @@ struct Source {
     int width;
     int height;
     int pitch;
+    // RECTIFIED is max(gain v, 0), and DIFFERENCE max(v, gain v).
     float gain;
-    // v becomes max(v, slope v).
-    float slope;
-    int dx;
-    int dy;
 };
 
 // A tile of a pyramid level. Its source and output start at its corner.
@@ -184,9 +182,9 @@ struct Between {
 
 // The part of a surround that a tile needs.
 struct Surround {
-    Source source;
-    int left;
-    int top;
+    // Its corner.
+    int at;
+    int pitch;
     int width;
     int height;
     // Its place in shared memory.
@@ -228,8 +226,15 @@ struct Carriers {
     float sine[5];
 };
 
-// A tile of a luminance level.
-struct Orientation {
+struct Reichardt {
+    float gain;
+    // v becomes max(v, slope v).
+    float slope;
+    int follows_orientation;
+};
+
+// A tile of a luminance level, and the four planes that follow from it.
+struct Derived {
     int input;
     int out;
     int next_plane;
@@ -238,7 +243,7 @@ struct Orientation {
     int pitch;
     int left;
     int top;
-    // For each column and for each row.
+    // For orientation: of each column and of each row.
     int blur_gains[2];
     int energy_gains[2];
 };
@@ -345,8 +350,8 @@ struct Attention {
     // In host memory.
     float *reports;
     int report_stride;
-    // Write the attention maps of every frame, and not only the last.
-    int keep_all;
+    // Write inhibition, inertia and priority.
+    int keep;
     int frames;
     Step steps[8];
     int width;

@@ -108,18 +108,16 @@ extern "C" __global__ void __launch_bounds__(MAP_THREADS, 2) normalize(Frames fr
     float* slot = slot_now(frames);
     // A spare block makes the cut test, which saves it a launch.
     if (blockIdx.x == job.maps) {
+        await_inputs();
         const bool cut = is_cut(frames, job.cut_test);
         if (threadIdx.x == 0) slot[job.cut_test.out] = cut;
         return;
     }
     const int size = maps.height * maps.pitch;
     const float floor = __ldg(frames.table + job.floors + blockIdx.x);
-    float2 own;
-    const auto fill = [&](float* map) {
+    with_workspace(frames, maps.workspace, [&](const float* bank, float* map) {
         const float* in = slot + job.input + blockIdx.x * job.count * size;
-        own = job.count == 1 ? gather<5, 1>(maps, in, 1, map) : gather<1, 6>(maps, in, job.count, map);
-    };
-    with_workspace(frames, maps.workspace, fill, [&](const float* bank, float* map) {
+        const float2 own = job.count == 1 ? gather<5, 1>(maps, in, 1, map) : gather<1, 6>(maps, in, job.count, map);
         auto [peak, squares] = block_reduce(own, float2{}, [](float2 a, float2 b) { return float2{fmaxf(a.x, b.x), a.y + b.y}; });
         if (threadIdx.x == 0) slot[job.peaks + blockIdx.x] = peak;
         // N commutes with a positive factor, so the stretch's factor is applied last.

@@ -39,13 +39,13 @@ __forceinline__ float blur(const float* center, const float* t) {
 
 extern "C" __global__ void __launch_bounds__(ORIENTATION_THREADS) orientation(Frames frames, int jobs, Carriers carriers) {
     __shared__ __align__(16) float level[OUTER][WIDE], laplacian[INNER][INNER];
-    const Orientation job = fetch_job<Orientation>(frames, jobs);
+    const Derived job = fetch_job<Derived>(frames, jobs);
     float* slot = slot_now(frames);
     const auto inside = [&](int x, int y) { return unsigned(x) < job.width && unsigned(y) < job.height; };
 // A level's padding is 0.
     const auto load = [&](int i) {
         const int margin = RADIUS + BLUR_RADIUS, x = job.left - margin - SPARE + i % (WIDE / 4) * 4, y = job.top - margin + i / (WIDE / 4);
-        return inside(x, y) ? __ldg(&quad(slot + job.input + y * job.pitch + x)) : float4{};
+        return inside(x, y) ? quad(slot + job.input + y * job.pitch + x) : float4{};
     };
     // The gains of the Laplacian's columns and rows: for the blur, and for the energy.
     __shared__ float gains[2][2][INNER];
@@ -55,6 +55,7 @@ extern "C" __global__ void __launch_bounds__(ORIENTATION_THREADS) orientation(Fr
         gain = {__ldg(frames.table + (axis ? job.blur_gains[1] : job.blur_gains[0]) + place),
                 __ldg(frames.table + (axis ? job.energy_gains[1] : job.energy_gains[0]) + place)};
     }
+    await_inputs();
     for_each_loaded<5>(OUTER * WIDE / 4, load, [&](int i, float4 four) { quad(&level[0][0] + 4 * i) = four; });
     if (axis < 2) gains[0][axis][threadIdx.x % INNER] = gain.x, gains[1][axis][threadIdx.x % INNER] = gain.y;
     __syncthreads();

@@ -4,6 +4,8 @@
 
 extern "C" __global__ void __launch_bounds__(RESAMPLE_THREADS) reduce(Frames frames, Reduce job) {
     float* slot = frames.first + blockIdx.z * frames.stride;
+    // Nothing here depends on the frame before, whose attention may still be running.
+    start_next_kernel();
     resample(job.resampling, job.stored[blockIdx.z], [&](int x, int y, float3 rgb) {
         const auto [r, g, b] = rgb;
         float* out = slot + y * job.pitch + x;
@@ -17,4 +19,5 @@ extern "C" __global__ void __launch_bounds__(RESAMPLE_THREADS) reduce(Frames fra
             out[job.planes[2]] = opponent.y;
         }
     });
+    await_last_kernel();
 }

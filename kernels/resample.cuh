@@ -5,8 +5,8 @@
 #pragma once
 #include "common.cuh"
 
-// Words that a lane has in flight for each stored row.
-constexpr int WORDS = 4;
+// A lane has this many words of this many stored rows in flight.
+constexpr int WORDS = 2, ROWS = 4;
 
 // Sums `count` words of the rows in `window` into `out`. `load(at)` reads one word.
 template <bool WIDE, class Load>
@@ -14,15 +14,28 @@ __forceinline__ void sum_words(const float* weights, int span, const unsigned ch
     for (int first = lane_id(); first < count; first += WORDS * WARP) {
         float4 sums[WORDS] = {};
         const unsigned char* at = row + 4 * first;
-#pragma unroll 2
-        for (int k = 0; k < span; k++, at += stride) {
-            const float weight = __ldg(weights + k);
+for (int k = 0; k < span; k += ROWS, at += ROWS * size_t(stride)) {
+            unsigned words[ROWS][WORDS];
+            float row_weights[ROWS];
 #pragma unroll
-            for (int i = 0; i < WORDS; i++) {
-                const unsigned w = first + i * WARP < count ? load(at + 4 * i * WARP, first + i * WARP) : 0;
-                const float4 samples = WIDE ? float4{float(w & 0xffff), float(w >> 16)}
-                                            : float4{float(w & 255), float(w >> 8 & 255), float(w >> 16 & 255), float(w >> 24)};
-                sums[i] = mul_add(weight, samples, sums[i]);
+            for (int r = 0; r < ROWS; r++) {
+                row_weights[r] = k + r < span ? __ldg(weights + k + r) : 0;
+#pragma unroll
+                for (int i = 0; i < WORDS; i++) {
+                    const bool inside = k + r < span && first + i * WARP < count;
+                    words[r][i] = inside ? load(at + r * size_t(stride) + 4 * i * WARP, first + i * WARP) : 0;
+                }
+            }
+#pragma unroll
+            for (int r = 0; r < ROWS; r++) {
+                if (k + r >= span) break;
+#pragma unroll
+                for (int i = 0; i < WORDS; i++) {
+                    const unsigned w = words[r][i];
+                    const float4 samples = WIDE ? float4{float(w & 0xffff), float(w >> 16)}
+                                                : float4{float(w & 255), float(w >> 8 & 255), float(w >> 16 & 255), float(w >> 24)};
+                    sums[i] = mul_add(row_weights[r], samples, sums[i]);
+                }
             }
         }
 #pragma unroll
@@ -63,15 +76,20 @@ __forceinline__ float3 to_rgb(const Resampling& r, const float (&stored)[3]) {
 
 // Calls `use(x, y, rgb)` for this warp's pixels; x and y are upright.
 template <class Use> __forceinline__ void resample(const Resampling& r, const Stored& frame, Use use) {
-    const int warp = threadIdx.x / WARP, y = blockIdx.y * (blockDim.x / WARP) + warp;
-    if (y >= r.height) return;
-    float* sums = dynamic_shared() + warp * r.warp_words;
-    const Strip strip = entry<Strip>(r.table, r.strips)[blockIdx.x];
+    const int warp = threadIdx.x / WARP, wanted = blockIdx.y * (blockDim.x / WARP) + warp, y = min(wanted, r.height - 1);
+    const int tops[3] = {__ldg(entry<int>(r.table, r.down[0].starts) + y), __ldg(entry<int>(r.table, r.down[1].starts) + y),
+                         __ldg(entry<int>(r.table, r.down[2].starts) + y)};
+    const float* bank = dynamic_shared();
+    stage_bank(r.table, {r.banks + int(blockIdx.x) * r.bank_words, r.bank_words});
+    __syncthreads();
+    if (wanted >= r.height) return;
+    float* sums = dynamic_shared() + r.bank_words + warp * r.warp_words;
+    const Strip& strip = *entry<Strip>(bank, 0);
 #pragma unroll 1
     for (int p = 0; p < r.planes; p++) {
         const Windows taps = r.down[p];
-        const Part part = entry<Strip>(r.table, r.strips)[blockIdx.x].parts[p];
-        const int top = __ldg(entry<int>(r.table, taps.starts) + y), stride = frame.strides[p];
+        const Part part = strip.parts[p];
+        const int top = p == 0 ? tops[0] : p == 1 ? tops[1] : tops[2], stride = frame.strides[p];
         const unsigned char* row = frame.planes[p] + size_t(top) * stride + 4 * part.first_word;
         const auto sum = [&](auto load) {
             const float* weights = r.table + taps.weights + y * taps.span;
@@ -88,16 +106,17 @@ template <class Use> __forceinline__ void resample(const Resampling& r, const St
         }
     }
     __syncwarp();
-    for (int x = strip.first + lane_id(); x < strip.end; x += WARP) {
+    for (int i = lane_id(); i < strip.columns; i += WARP) {
+        const int x = blockIdx.x * r.strip_width + i;
         float stored[3] = {};
 #pragma unroll
         for (int c = 0; c < 3; c++) {
             if (c >= r.components) break;
             const Windows taps = r.across[c];
-            // Starts are places in `sums`; weights are [span][width].
-            const float *sample = sums + __ldg(entry<int>(r.table, taps.starts) + x), *weight = r.table + taps.weights + x;
+            // Starts are places in `sums`; weights are [span][strip width].
+            const float *sample = sums + entry<int>(bank, taps.starts)[i], *weight = bank + taps.weights + i;
 #pragma unroll 2
-            for (int k = 0; k < taps.span; k++) stored[c] = fmaf(__ldg(weight + k * r.width), sample[k * r.steps[c]], stored[c]);
+            for (int k = 0; k < taps.span; k++, sample += r.steps[c], weight += r.strip_width) stored[c] = fmaf(*weight, *sample, stored[c]);
         }
         use(r.transpose ? y : x, r.transpose ? x : y, to_rgb(r, stored));
     }

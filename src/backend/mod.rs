@@ -26,7 +26,9 @@ pub enum Stage {
     Pyramid,
     /// Oriented energy.
     Orientation,
-    /// Motion, center − surround, and the way down to the feature maps.
+    /// Reichardt motion.
+    Motion,
+    /// Center − surround, and the way down to the feature maps.
     CenterSurround,
     /// From feature maps to conspicuity maps.
     Normalize,

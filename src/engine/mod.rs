@@ -181,6 +181,13 @@ impl Engine {
             return Err(Error::Frame("only the frame last processed can be drawn".into()));
         }
         layers.check(canvas.size())?;
+        if !self.options.all_maps
+            && layers.heat.iter().any(|heat| !matches!(heat.map, Map::Saliency | Map::Channel(_)))
+        {
+            return Err(Error::Config(
+                "drawing the maps of attention needs the option `all_maps`".into(),
+            ));
+        }
         self.stages.compose(frame, layers, canvas)
     }
 

@@ -37,10 +37,14 @@ pub enum Base {
     Difference(Negative),
 }
 
+/// The directions of motion, as one pixel along x and y.
+pub const SHIFTS: [[isize; 2]; 4] = [[1, 0], [0, -1], [-1, 0], [0, 1]];
+
 /// The Reichardt detector gain · (G(p)·G′(p − shift) − G′(p)·G(p − shift)), and 0 at the border.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reichardt {
-    pub shift: [isize; 2],
+    /// Its place in [`SHIFTS`].
+    pub direction: usize,
     pub gain: f32,
     pub negative: Negative,
 }
@@ -143,8 +147,9 @@ fn sources(config: &Config, channel: Channel) -> Vec<Source> {
                 Motion::Rectified => (RECTIFIED_MOTION_GAIN, Negative::Dropped),
                 Motion::Signed => (1.0, Negative::Kept),
             };
-            let shifts = [[1, 0], [0, -1], [-1, 0], [0, 1]];
-            shifts.map(|shift| Source::Motion(Reichardt { shift, gain, negative })).to_vec()
+            (0..SHIFTS.len())
+                .map(|direction| Source::Motion(Reichardt { direction, gain, negative }))
+                .collect()
         }
     }
 }

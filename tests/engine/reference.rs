@@ -42,15 +42,25 @@ fn filter(
     center: impl Fn(usize, usize) -> f64,
     weight: impl Fn(f64) -> f64,
 ) -> Image {
-    let mean = |center: f64, n: usize, value: &dyn Fn(usize) -> f64| {
-        let weights = (0..n).map(|i| weight(i as f64 - center));
-        weights.clone().enumerate().map(|(i, w)| w * value(i)).sum::<f64>() / weights.sum::<f64>()
+    let [across, down] = [(0, a.size().width, size.width), (1, a.size().height, size.height)].map(
+        |(axis, inputs, outputs)| {
+            let taps = |output| {
+                (0..inputs)
+                    .map(|i| (i, weight(i as f64 - center(output, axis))))
+                    .filter(|tap| tap.1 > 0.0)
+                    .collect()
+            };
+            (0..outputs).map(taps).collect::<Vec<Vec<_>>>()
+        },
+    );
+    let mean = |taps: &[(usize, f64)], value: &dyn Fn(usize) -> f64| {
+        taps.iter().map(|&(i, w)| w * value(i)).sum::<f64>()
+            / taps.iter().map(|tap| tap.1).sum::<f64>()
     };
-    let Size { width, height } = a.size();
-    let rows = Image::from_fn(Size::new(size.width, height), |x, y| {
-        mean(center(x, 0), width, &|i| a.at(i, y))
+    let rows = Image::from_fn(Size::new(size.width, a.size().height), |x, y| {
+        mean(&across[x], &|i| a.at(i, y))
     });
-    Image::from_fn(size, |x, y| mean(center(y, 1), height, &|i| rows.at(x, i)))
+    Image::from_fn(size, |x, y| mean(&down[y], &|i| rows.at(x, i)))
 }
 
 fn binomial(a: &Image, taps: &[f64], stride: usize) -> Image {

@@ -160,7 +160,7 @@ impl Task<'_> {
             out[0].reshape(size);
             let (before, rows) =
                 (self.inputs.before.level(level), (first..).zip(out[0].rows_mut()));
-            return self.timer.time(Stage::CenterSurround, || {
+            return self.timer.time(Stage::Motion, || {
                 rows.for_each(|(y, row)| motion::row(simd, detector, now, before, y, row));
             });
         }

@@ -115,7 +115,7 @@ impl Stages for Cpu {
     }
 
     fn compose(&mut self, frame: &Frame, layers: &Layers, canvas: &mut Plane<u32>) -> Result<()> {
-        let maps = self.sequence.as_mut().expect("a frame was processed").last_maps();
+        let maps = self.sequence.as_ref().expect("a frame was processed").last_maps();
         self.pool.install(|| {
             self.composer.compose(self.level, &self.workers.reduce, (frame, maps), layers, canvas)
         })

@@ -4,7 +4,7 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use crate::image::Plane;
-use crate::model::features::Reichardt;
+use crate::model::features::{Reichardt, SHIFTS};
 
 /// Row `y` of the detector's response to one level of this frame and the one before.
 pub fn row(
@@ -15,7 +15,7 @@ pub fn row(
     y: usize,
     out: &mut [f32],
 ) {
-    let ([dx, dy], width) = (detector.shift, out.len());
+    let ([dx, dy], width) = (SHIFTS[detector.direction], out.len());
     let Some(from_y) = y.checked_add_signed(-dy).filter(|&from| from < now.size().height) else {
         return out.fill(0.0);
     };

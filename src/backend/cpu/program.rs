@@ -175,9 +175,8 @@ impl Sequence {
         }
     }
 
-    /// Every map of the last frame.
-    pub fn last_maps(&mut self) -> &[Plane] {
-        self.frames[self.last].take_state(&self.attention);
+    /// The maps of the last frame.
+    pub fn last_maps(&self) -> &[Plane] {
         &self.frames[self.last].maps
     }
 }

@@ -1,10 +1,11 @@
 //! Loads the engine's kernels and launches them.
 
+use std::ffi::c_void;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cudarc::driver::sys::CUevent_flags;
-use cudarc::driver::{CudaContext, CudaEvent, CudaFunction, CudaStream, LaunchArgs, LaunchConfig};
+use cudarc::driver::sys::{self, CUevent_flags};
+use cudarc::driver::{CudaContext, CudaEvent, CudaFunction, CudaStream, DeviceRepr, LaunchConfig};
 use strum::VariantArray;
 
 use crate::Result;
@@ -33,27 +34,43 @@ pub fn per_job(jobs: usize, frames: usize, threads: usize, shared_words: usize) 
     }
 }
 
+/// The address of a kernel argument, which the launch copies.
+pub fn argument<T: DeviceRepr>(value: &T) -> *mut c_void {
+    std::ptr::from_ref(value).cast_mut().cast()
+}
+
 /// One kernel for each stage.
 pub struct Kernels {
     functions: Vec<CudaFunction>,
+    /// A kernel can start before the last one ends, and wait only when it needs that one's results.
+    overlap: bool,
     /// While timing: the events around each launch.
-    timed: Option<Vec<(Stage, (CudaEvent, CudaEvent))>>,
+    timed: Option<Vec<(Stage, [CudaEvent; 2])>>,
 }
 
 impl Kernels {
     pub fn new(context: &Arc<CudaContext>) -> Result<Self> {
-        let source = |stage: Stage| match stage {
-            Stage::Reduce => ptx!("reduce"),
-            Stage::Pyramid => ptx!("pyramid"),
-            Stage::Orientation => ptx!("orientation"),
-            Stage::CenterSurround => ptx!("center_surround"),
-            Stage::Normalize => ptx!("normalize"),
-            Stage::Combine => ptx!("combine"),
-            Stage::Attention => ptx!("attention"),
+        let overlap = context.compute_capability()? >= (9, 0);
+        let load = |stage: &Stage| {
+            let mut ptx = String::from(match stage {
+                Stage::Reduce => ptx!("reduce"),
+                Stage::Pyramid => ptx!("pyramid"),
+                Stage::Orientation => ptx!("orientation"),
+                Stage::Motion => ptx!("motion"),
+                Stage::CenterSurround => ptx!("center_surround"),
+                Stage::Normalize => ptx!("normalize"),
+                Stage::Combine => ptx!("combine"),
+                Stage::Attention => ptx!("attention"),
+            });
+            // The PTX holds the two instructions of overlap as comments, so that one file serves every GPU.
+            if overlap {
+                ptx = ptx.replace(".target sm_61", ".target sm_90").replace("// sm_90:", "");
+            }
+            super::driver::load(context, &stage.to_string(), &ptx)
         };
-        let load = |&stage: &Stage| super::driver::load(context, &stage.to_string(), source(stage));
         Ok(Self {
             functions: Stage::VARIANTS.iter().map(load).collect::<Result<_>>()?,
+            overlap,
             timed: None,
         })
     }
@@ -62,47 +79,61 @@ impl Kernels {
         self.timed.is_some()
     }
 
+    /// With `early`, the kernel may start while the one before it on the stream still runs.
+    ///
     /// # Safety
     ///
     /// `arguments` must be those of the stage's kernel, and what they point to must outlive it.
+    /// The stream's context must be current.
     pub unsafe fn launch(
         &mut self,
         stream: &CudaStream,
         stage: Stage,
         config: LaunchConfig,
-        arguments: &[&dyn Argument],
+        early: bool,
+        arguments: &mut [*mut c_void],
     ) -> Result<()> {
-        let mut launch = stream.launch_builder(&self.functions[stage as usize]);
-        arguments.iter().for_each(|argument| argument.push(&mut launch));
-        if self.timed.is_some() {
-            launch.record_kernel_launch(CUevent_flags::CU_EVENT_DEFAULT);
+        let mark = || stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
+        let start = self.timed.is_some().then(mark).transpose()?;
+        let mut overlap = sys::CUlaunchAttribute {
+            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+            pad: [0; 4],
+            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
+        };
+        let LaunchConfig { grid_dim, block_dim, shared_mem_bytes } = config;
+        let config = sys::CUlaunchConfig {
+            gridDimX: grid_dim.0,
+            gridDimY: grid_dim.1,
+            gridDimZ: grid_dim.2,
+            blockDimX: block_dim.0,
+            blockDimY: block_dim.1,
+            blockDimZ: block_dim.2,
+            sharedMemBytes: shared_mem_bytes,
+            hStream: stream.cu_stream(),
+            attrs: &raw mut overlap,
+            numAttrs: (early && self.overlap).into(),
+        };
+        let function = self.functions[stage as usize].cu_function();
+        // SAFETY: the caller vouches for the arguments and the context.
+        unsafe {
+            sys::cuLaunchKernelEx(&config, function, arguments.as_mut_ptr(), std::ptr::null_mut())
         }
-        // SAFETY: the caller vouches for the arguments.
-        let events = unsafe { launch.launch(config) }?;
-        self.timed.iter_mut().zip(events).for_each(|(timed, events)| timed.push((stage, events)));
+        .result()?;
+        if let (Some(timed), Some(start)) = (&mut self.timed, start) {
+            timed.push((stage, [start, mark()?]));
+        }
         Ok(())
     }
 
     /// Returns the times so far, and starts over.
     pub fn restart_timing(&mut self, on: bool) -> StageTimes {
         let mut times = StageTimes::default();
-        for (stage, (start, end)) in
+        for (stage, [start, end]) in
             std::mem::replace(&mut self.timed, on.then(Vec::new)).into_iter().flatten()
         {
             times[stage as usize] +=
                 Duration::from_secs_f32(start.elapsed_ms(&end).unwrap_or(0.0) / 1e3);
         }
         times
-    }
-}
-
-/// A kernel argument that is passed by value.
-pub trait Argument {
-    fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>);
-}
-
-impl<T: cudarc::driver::DeviceRepr> Argument for T {
-    fn push<'a>(&'a self, launch: &mut LaunchArgs<'a>) {
-        cudarc::driver::PushKernelArg::arg(launch, self);
     }
 }

@@ -23,7 +23,7 @@ shared_with_kernels! {
     const MOST_FEATURE_MAPS = 192;
     /// Groups of four cells in a map, for the kernels' division.
     const MOST_QUADS = 1 << 20;
-    const RESAMPLE_THREADS = 128;
+    const RESAMPLE_THREADS = 256;
     const TILE_THREADS = 256;
     const ORIENTATION_TILE = 32;
     const ORIENTATION_THREADS = 128;
@@ -39,7 +39,7 @@ shared_with_kernels! {
     const PLAIN = 0;
     const RECTIFIED = 1;
     const DIFFERENCE = 2;
-    const MOTION = 3;
+
     ---
 
     /// The frames of a launch.
@@ -99,10 +99,9 @@ shared_with_kernels! {
         at: i32,
     }
 
-    /// The output columns that one warp takes.
+    /// The output columns that one warp takes. It starts their bank.
     struct Strip: Pod {
-        first: i32,
-        end: i32,
+        columns: i32,
         parts: [Part; 3],
     }
 
@@ -111,7 +110,10 @@ shared_with_kernels! {
         table: Ptr<f32>,
         width: i32,
         height: i32,
-        strips: i32,
+        strip_width: i32,
+        /// One for each strip, with its taps along x.
+        banks: i32,
+        bank_words: i32,
         /// Of shared memory.
         warp_words: i32,
         planes: i32,
@@ -153,11 +155,8 @@ shared_with_kernels! {
         width: i32,
         height: i32,
         pitch: i32,
+        /// RECTIFIED is max(gain v, 0), and DIFFERENCE max(v, gain v).
         gain: f32,
-        /// v becomes max(v, slope v).
-        slope: f32,
-        dx: i32,
-        dy: i32,
     }
 
     /// A tile of a pyramid level. Its source and output start at its corner.
@@ -193,9 +192,9 @@ shared_with_kernels! {
 
     /// The part of a surround that a tile needs.
     struct Surround: Pod {
-        source: Source,
-        left: i32,
-        top: i32,
+        /// Its corner.
+        at: i32,
+        pitch: i32,
         width: i32,
         height: i32,
         /// Its place in shared memory.
@@ -237,8 +236,15 @@ shared_with_kernels! {
         sine: [f32; 5],
     }
 
-    /// A tile of a luminance level.
-    struct Orientation: Pod {
+    struct Reichardt {
+        gain: f32,
+        /// v becomes max(v, slope v).
+        slope: f32,
+        follows_orientation: i32,
+    }
+
+    /// A tile of a luminance level, and the four planes that follow from it.
+    struct Derived: Pod {
         input: i32,
         out: i32,
         next_plane: i32,
@@ -247,7 +253,7 @@ shared_with_kernels! {
         pitch: i32,
         left: i32,
         top: i32,
-        /// For each column and for each row.
+        /// For orientation: of each column and of each row.
         blur_gains: [i32; 2],
         energy_gains: [i32; 2],
     }
@@ -354,8 +360,8 @@ shared_with_kernels! {
         /// In host memory.
         reports: Ptr<f32>,
         report_stride: i32,
-        /// Write the attention maps of every frame, and not only the last.
-        keep_all: i32,
+        /// Write inhibition, inertia and priority.
+        keep: i32,
         frames: i32,
         steps: [Step; BATCH],
         width: i32,

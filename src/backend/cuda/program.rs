@@ -2,7 +2,7 @@
 
 use super::layout::{
     self, Attention, Carriers, Combine, CutTest, MAP_THREADS, MOST_QUADS, Maps, Normalize, Pooling,
-    Reduce, Report, Workspace,
+    Reduce, Reichardt, Report, Workspace,
 };
 use super::slot::{Planes, Slot};
 use super::table::{Table, filter_blocks};
@@ -10,7 +10,7 @@ use super::tiles::{self, Jobs};
 use crate::image::Plane;
 use crate::model::attention::{LEAST_HELD, NEGLIGIBLE};
 use crate::model::config::{Opponency, Stretch};
-use crate::model::features::Base;
+use crate::model::features::{Base, Source};
 use crate::model::normalization::{FULL_SCALE, LEAST_MAXIMUM};
 use crate::model::plan::Plan;
 use crate::model::taps::{Axis, Separable, Taps};
@@ -27,6 +27,8 @@ pub struct Program {
     pub pyramid: Vec<Jobs>,
     pub orientation: Jobs,
     pub carriers: Carriers,
+    pub motion: Jobs,
+    pub detector: Reichardt,
     /// For a lone frame, and for a batch.
     pub center_surround: [Jobs; 2],
     pub maps: Maps,
@@ -84,13 +86,22 @@ impl Program {
             still_features: (each
                 * channels.iter().filter(|channel| !channel.is_temporal()).count())
                 as i32,
-            keep_all: (reported > 1).into(),
+            keep: (reported > 1).into(),
             ..attention(plan, &combine)
         };
 
         let Builder { slot, mut table, .. } = builder;
         let crate::model::orientation::Carriers { blur, plain, axial, cosine, sine } =
             plan.carriers;
+        let orientation = tiles::orientation(plan, &slot, &mut table);
+        let detector = plan.groups.iter().find_map(|group| match group.source {
+            Source::Motion(d) => Some(Reichardt {
+                gain: d.gain,
+                slope: d.negative.slope(),
+                follows_orientation: (orientation.count > 0).into(),
+            }),
+            _ => None,
+        });
         Ok(Self {
             slot_words: slot.words()?,
             reduce: Reduce {
@@ -102,7 +113,9 @@ impl Program {
                 ..Reduce::default()
             },
             pyramid: tiles::pyramid(plan, &slot, &mut table, shared_words),
-            orientation: tiles::orientation(plan, &slot, &mut table),
+            orientation,
+            motion: tiles::motion(plan, &slot, &mut table),
+            detector: detector.unwrap_or_default(),
             carriers: Carriers { blur, plain, axial, cosine, sine },
             center_surround: TILE_HEIGHTS.map(|height| {
                 tiles::center_surround(plan, &slot, feature_maps, height, &mut table, shared_words)

@@ -15,7 +15,7 @@ use crate::{Error, Result};
 
 const WARPS: usize = RESAMPLE_THREADS / 32;
 /// Stored samples of one row that a warp aims for.
-const STRIP_SAMPLES: usize = 1600;
+const STRIP_SAMPLES: usize = 800;
 
 pub struct Reducer {
     pub conversion: Conversion,
@@ -26,8 +26,7 @@ pub struct Reducer {
 
 /// The strip for some output columns, and its floats of shared memory.
 fn strip(format: &PixelFormat, across: &[Blocks], columns: Range<usize>) -> (Strip, usize) {
-    let (mut strip, mut at) =
-        (Strip { first: columns.start as i32, end: columns.end as i32, ..Strip::default() }, 0);
+    let (mut strip, mut at) = (Strip { columns: columns.len() as i32, ..Strip::default() }, 0);
     let per_word = 4 / format.sample_bytes();
     for (plane, part) in strip.parts[..format.planes()].iter_mut().enumerate() {
         let held = format
@@ -61,21 +60,21 @@ impl Reducer {
         };
         let most =
             |strips: &[(Strip, usize)]| strips.iter().map(|(_, words)| *words).max().unwrap_or(0);
-        let room = driver::shared_memory(stream.context())? / 4 / WARPS;
+        let room = driver::shared_memory(stream.context())? / 4 / (WARPS + 2);
         // A strip is narrower than a warp only where shared memory forces it.
-        let mut choices = (0..8)
-            .rev()
-            .map(|shift| (cut(1 << shift), if shift > 5 { STRIP_SAMPLES } else { room }));
+        let mut choices = (0..8).rev().map(|shift| {
+            (1 << shift, cut(1 << shift), if shift > 5 { STRIP_SAMPLES } else { room })
+        });
         let too_wide = || {
             Error::Cuda(format!("reducing {} to {size} is too much for the GPU", conversion.stored))
         };
-        let (strips, _) =
-            choices.find(|(strips, words)| most(strips) <= *words).ok_or_else(too_wide)?;
+        let (width, strips, _) =
+            choices.find(|(_, strips, words)| most(strips) <= *words).ok_or_else(too_wide)?;
 
         let mut resampling = Resampling {
             width: size.width as i32,
             height: size.height as i32,
-            strips: table.push(&strips.iter().map(|(strip, _)| *strip).collect::<Vec<_>>()),
+            strip_width: width as i32,
             warp_words: most(&strips) as i32,
             planes: format.planes() as i32,
             components: across.len() as i32,
@@ -85,28 +84,41 @@ impl Reducer {
             matrix: reduction.matrix,
             ..Resampling::default()
         };
-        for (index, (component, x)) in format.used_components().iter().zip(&across).enumerate() {
-            let y = reduction.resample[index].y.blocks(1);
+        for (component, taps) in format.used_components().iter().zip(&reduction.resample) {
+            let y = taps.y.blocks(1);
             let starts: Vec<_> = y.starts.iter().map(|&start| start as i32).collect();
             resampling.down[component.plane] = Windows {
                 starts: table.push(&starts),
                 weights: table.push(&y.weights),
                 span: y.span as i32,
             };
-            let places = strips.iter().flat_map(|(strip, _)| {
+        }
+        resampling.banks = table.words().len() as i32;
+        for (first, (strip, _)) in (0..).step_by(width).zip(&strips) {
+            // Every bank has the same layout; the last one repeats its last column.
+            let (mut bank, columns) =
+                (Table::default(), (first..first + width).map(|x| x.min(size.width - 1)));
+            bank.push(&[*strip]);
+            for ((component, x), windows) in
+                format.used_components().iter().zip(&across).zip(&mut resampling.across)
+            {
                 let part = strip.parts[component.plane];
                 let origin = part.at - part.first_word * (4 / format.sample_bytes()) as i32;
-                (strip.first..strip.end).map(move |column| {
-                    origin + (component.offset + x.starts[column as usize] * component.step) as i32
-                })
-            });
-            let weights: Vec<_> =
-                (0..x.span).flat_map(|k| x.weights[k..].iter().step_by(x.span).copied()).collect();
-            resampling.across[index] = Windows {
-                starts: table.push(&places.collect::<Vec<_>>()),
-                weights: table.push(&weights),
-                span: x.span as i32,
-            };
+                let starts: Vec<_> = columns
+                    .clone()
+                    .map(|c| origin + (component.offset + x.starts[c] * component.step) as i32)
+                    .collect();
+                let weights: Vec<_> = (0..x.span)
+                    .flat_map(|k| columns.clone().map(move |c| x.group(c).1[k]))
+                    .collect();
+                *windows = Windows {
+                    starts: bank.push(&starts),
+                    weights: bank.push(&weights),
+                    span: x.span as i32,
+                };
+            }
+            table.push(bank.words());
+            resampling.bank_words = bank.words().len() as i32;
         }
         if let Some(tone) = &reduction.tone {
             let (decode, encode) = (table.push(&tone.decode), table.push(&tone.encode));
@@ -130,7 +142,8 @@ impl Reducer {
                 frames as u32,
             ),
             block_dim: (RESAMPLE_THREADS as u32, 1, 1),
-            shared_mem_bytes: 4 * WARPS as u32 * self.resampling.warp_words as u32,
+            shared_mem_bytes: 4
+                * (self.resampling.bank_words + WARPS as i32 * self.resampling.warp_words) as u32,
         }
     }
 }

@@ -5,12 +5,12 @@
 
 use std::sync::Arc;
 
-use cudarc::driver::{CudaContext, CudaEvent, CudaStream, sys};
+use cudarc::driver::{CudaContext, CudaEvent, CudaStream, LaunchConfig, sys};
 
 use super::driver::{self, Buffer};
 use super::frames;
 use super::interop::Ptr;
-use super::launch::{Kernels, per_job};
+use super::launch::{Kernels, argument, per_job};
 use super::layout::{
     self, ATTENTION_THREADS, Attention, BATCH, COMBINE_THREADS, Combine, Frames, Held, MAP_THREADS,
     Reduce, Stored,
@@ -209,68 +209,85 @@ impl Sequence {
         }
         let tiles = |jobs: &Jobs| per_job(jobs.count, count, jobs.threads, jobs.shared_words);
 
-        // SAFETY: each kernel gets the arguments that it declares. They point into this sequence's
-        // buffers, which are drained before they are freed, and into the reducer and the frames.
-        unsafe {
-            kernels.launch(stream, Stage::Reduce, reducer.launch(count), &[&slots, &reduce])?;
-            if part.follows {
-                stream.wait(&previous.built)?;
+        // Overlap shortens one frame's way; in a batch, waiting blocks would only take up room.
+        let mut launch = |stage: Stage, config: LaunchConfig, job, more: Option<_>| {
+            let mut arguments = [argument(&slots), job, more.unwrap_or(job)];
+            if config.grid_dim.0 == 0 {
+                return Ok(());
             }
-            for jobs in &program.pyramid {
-                kernels.launch(stream, Stage::Pyramid, tiles(jobs), &[&slots, &jobs.at])?;
-            }
-            if part.leads {
-                lane.built.record(stream)?;
-            }
-            if program.orientation.count > 0 {
-                let arguments = [&slots as _, &program.orientation.at as _, &program.carriers as _];
+            // SAFETY: each kernel gets the arguments that it declares. They point into this sequence's
+            // buffers, which are drained before they are freed, and into the reducer and the frames.
+            // The upload has made the context current.
+            unsafe {
                 kernels.launch(
                     stream,
-                    Stage::Orientation,
-                    tiles(&program.orientation),
-                    &arguments,
-                )?;
+                    stage,
+                    config,
+                    count == 1 && !part.follows && !part.leads,
+                    &mut arguments,
+                )
             }
-            let jobs = &program.center_surround[usize::from(count > 1)];
-            kernels.launch(stream, Stage::CenterSurround, tiles(jobs), &[&slots, &jobs.at])?;
-            for job in &program.normalize {
-                let blocks = job.maps as usize + usize::from(job.cut_test.width > 0);
-                let config =
-                    per_job(blocks, count, MAP_THREADS, program.maps.workspace.shared_words());
-                kernels.launch(stream, Stage::Normalize, config, &[&slots, &program.maps, job])?;
-            }
-            let bands = program.outputs.size.height.div_ceil(4);
-            let config = per_job(bands, count, COMBINE_THREADS, combine.workspace.shared_words());
-            kernels.launch(stream, Stage::Combine, config, &[&slots, &combine])?;
-            if part.follows {
-                stream.wait(&previous.done)?;
-            }
-            kernels.launch(
-                stream,
-                Stage::Attention,
-                per_job(1, 1, ATTENTION_THREADS, 0),
-                &[&slots, &attention],
-            )?;
-            if part.leads {
-                lane.done.record(stream)?;
-            }
-            // The kernels report saliency themselves; the other maps follow by copy.
-            let words = program.outputs.words();
-            for frame in (0..count).filter(|_| self.reported > 1) {
-                let from = first.add(frame * program.slot_words + program.outputs.at(1) as usize);
-                let to = reports.add(
-                    frame * combine.report.stride as usize
-                        + combine.report.saliency as usize
-                        + words,
-                );
+        };
+        launch(Stage::Reduce, reducer.launch(count), argument(&reduce), None)?;
+        if part.follows {
+            stream.wait(&previous.built)?;
+        }
+        for jobs in &program.pyramid {
+            launch(Stage::Pyramid, tiles(jobs), argument(&jobs.at), None)?;
+        }
+        if part.leads {
+            lane.built.record(stream)?;
+        }
+        launch(
+            Stage::Orientation,
+            tiles(&program.orientation),
+            argument(&program.orientation.at),
+            Some(argument(&program.carriers)),
+        )?;
+        launch(
+            Stage::Motion,
+            tiles(&program.motion),
+            argument(&program.motion.at),
+            Some(argument(&program.detector)),
+        )?;
+        let jobs = &program.center_surround[usize::from(count > 1)];
+        launch(Stage::CenterSurround, tiles(jobs), argument(&jobs.at), None)?;
+        for job in &program.normalize {
+            let blocks = job.maps as usize + usize::from(job.cut_test.width > 0);
+            let config = per_job(blocks, count, MAP_THREADS, program.maps.workspace.shared_words());
+            launch(Stage::Normalize, config, argument(&program.maps), Some(argument(job)))?;
+        }
+        let bands = program.outputs.size.height.div_ceil(4);
+        launch(
+            Stage::Combine,
+            per_job(bands, count, COMBINE_THREADS, combine.workspace.shared_words()),
+            argument(&combine),
+            None,
+        )?;
+        if part.follows {
+            stream.wait(&previous.done)?;
+        }
+        launch(Stage::Attention, per_job(1, 1, ATTENTION_THREADS, 0), argument(&attention), None)?;
+        if part.leads {
+            lane.done.record(stream)?;
+        }
+        // The kernels report saliency themselves; the other maps follow by copy.
+        let words = program.outputs.words();
+        for frame in (0..count).filter(|_| self.reported > 1) {
+            let from = first.add(frame * program.slot_words + program.outputs.at(1) as usize);
+            let to = reports.add(
+                frame * combine.report.stride as usize + combine.report.saliency as usize + words,
+            );
+            // SAFETY: the slot and the report both hold that many maps.
+            unsafe {
                 sys::cuMemcpyAsync(
                     to.0,
                     from.0,
                     4 * (self.reported - 1) * words,
                     stream.cu_stream(),
                 )
-                .result()?;
             }
+            .result()?;
         }
         let slot = first.add((count - 1) * program.slot_words);
         self.last = Last { lane: index, stream: queue, slot, stored: reduce.stored[count - 1] };

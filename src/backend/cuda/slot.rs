@@ -1,11 +1,11 @@
 //! Where each plane of a frame lies in its slot.
 
-use super::layout::{self, DIFFERENCE, MOTION, PLAIN, RECTIFIED};
+use super::layout::{self, DIFFERENCE, PLAIN, RECTIFIED};
 use crate::image::{Plane, Size};
-use crate::model::features::{Base, Source};
+use crate::model::features::{Base, SHIFTS, Source};
 use crate::model::orientation::ORIENTATIONS;
 use crate::model::plan::Plan;
-use crate::{Error, Result};
+use crate::{Channel, Error, Result};
 
 /// Planes of one size that follow each other.
 #[derive(Clone, Copy, Default)]
@@ -50,6 +50,7 @@ pub struct Slot {
     upper: Vec<Planes>,
     /// For each level; empty where it is not needed.
     pub oriented: Vec<Planes>,
+    pub motion: Vec<Planes>,
 }
 
 impl Slot {
@@ -65,13 +66,18 @@ impl Slot {
         slot.working = slot.planes(plan.levels[0], 1 + plan.opponents.planes);
         slot.upper =
             plan.levels[1..].iter().map(|&size| slot.planes(size, slot.bases.len())).collect();
-        let oriented = plan.groups.iter().any(|group| group.source == Source::Orientation);
         let used = |level| {
             plan.surround_levels().chain(plan.centers.iter().map(|c| c.level)).any(|l| l == level)
         };
-        let sizes = (0..plan.levels.len())
-            .map(|l| if oriented && used(l) { plan.levels[l] } else { Size::default() });
-        slot.oriented = sizes.map(|size| slot.planes(size, ORIENTATIONS)).collect();
+        [slot.oriented, slot.motion] =
+            [(Channel::Orientation, ORIENTATIONS), (Channel::Motion, SHIFTS.len())].map(
+                |(channel, planes)| {
+                    let on = plan.groups.iter().any(|group| group.channel == channel);
+                    let sizes = (0..plan.levels.len())
+                        .map(|l| if on && used(l) { plan.levels[l] } else { Size::default() });
+                    sizes.map(|size| slot.planes(size, planes)).collect()
+                },
+            );
         slot.reserve(margin);
         slot
     }
@@ -113,12 +119,11 @@ impl Slot {
             Base::Rectified { opponent, sign } => layout::Source {
                 kind: RECTIFIED as i32,
                 gain: sign,
-                slope: 0.0,
                 ..self.working.plain(1 + opponent)
             },
             Base::Difference(negative) => layout::Source {
                 kind: DIFFERENCE as i32,
-                slope: negative.slope(),
+                gain: negative.slope(),
                 ..self.working.plain(0)
             },
         }
@@ -129,18 +134,7 @@ impl Slot {
         match source {
             Source::Pyramid(base) => self.pyramid(base, level),
             Source::Orientation => self.oriented[level].plain(plane),
-            Source::Motion(detector) => {
-                let ([dx, dy], luminance) =
-                    (detector.shift.map(|d| d as i32), self.pyramid(Base::Luminance, level));
-                layout::Source {
-                    kind: MOTION as i32,
-                    gain: detector.gain,
-                    slope: detector.negative.slope(),
-                    dx,
-                    dy,
-                    ..luminance
-                }
-            }
+            Source::Motion(detector) => self.motion[level].plain(detector.direction),
         }
     }
 }

@@ -24,7 +24,7 @@ impl Table {
     }
 
     /// The place of `values`, appended unless they are there: most windows of a filter are equal.
-    fn intern<T: Pod>(&mut self, values: &[T]) -> i32 {
+    pub fn intern<T: Pod>(&mut self, values: &[T]) -> i32 {
         let words: &[u32] = bytemuck::cast_slice(values);
         self.known.get(words).copied().unwrap_or_else(|| {
             // An odd number of quads puts different windows in different banks of shared memory.
@@ -60,9 +60,10 @@ impl Table {
     pub fn pass(&mut self, axis: Axis, blocks: &Blocks, lines: usize, threads: usize) -> Pass {
         let lines = if axis == Axis::Y { lines.next_multiple_of(4) } else { lines };
         let items = blocks.starts.len() * lines;
-        // Four lines a thread pay off once they occupy a third of the block.
+        // Four lines a thread pay off once they occupy a third of the block, or a few warps for long.
         let parts = (threads / items).min(blocks.span / 8).clamp(1, 16);
-        let split = if 3 * items >= 4 * threads { -1 } else { parts.ilog2() as i32 };
+        let wide = 3 * items >= 4 * threads || (axis == Axis::Y && 2 * items >= threads - 64);
+        let split = if wide { -1 } else { parts.ilog2() as i32 };
         Pass {
             taps: self.taps(blocks),
             along_x: (axis == Axis::X).into(),

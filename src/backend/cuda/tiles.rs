@@ -14,8 +14,8 @@ use crate::model::taps::{Axis, Blocks, Separable};
 
 /// Input samples in a pyramid tile: ten loads of four for each thread.
 const PYRAMID_SAMPLES: usize = 40 * TILE_THREADS;
-/// Shared memory for a center-surround tile, in floats: two blocks fit on a multiprocessor.
-const FEATURE_WORDS: usize = 28_000;
+/// Floats of shared memory for each thread of a center-surround tile: 512 threads fit on a multiprocessor.
+const FEATURE_WORDS: usize = 110;
 
 /// One launch over a list of jobs in the table.
 #[derive(Clone, Copy, Default)]
@@ -112,15 +112,32 @@ fn pyramid_tiles(
 }
 
 pub fn orientation(plan: &Plan, slot: &Slot, table: &mut Table) -> Jobs {
+    derived(plan, slot, &slot.oriented, [ORIENTATION_TILE; 2], ORIENTATION_THREADS, table)
+}
+
+/// A warp takes a row of the tile, four columns to a lane.
+pub fn motion(plan: &Plan, slot: &Slot, table: &mut Table) -> Jobs {
+    derived(plan, slot, &slot.motion, [128, TILE_THREADS / 32], TILE_THREADS, table)
+}
+
+/// Tiles of the luminance levels for which `outputs` has planes.
+fn derived(
+    plan: &Plan,
+    slot: &Slot,
+    outputs: &[Planes],
+    [columns, rows]: [usize; 2],
+    threads: usize,
+    table: &mut Table,
+) -> Jobs {
     let mut jobs = Vec::new();
-    for (level, out) in slot.oriented.iter().enumerate().filter(|(_, out)| out.words() > 0) {
+    for (level, out) in outputs.iter().enumerate().filter(|(_, out)| out.words() > 0) {
         let (gains, layout::Source { at, width, height, pitch, .. }) =
             (&plan.border_gains[level], slot.pyramid(Base::Luminance, level));
-        let [blur_gains, energy_gains] =
-            [&gains.blur, &gains.energy].map(|axes| axes.each_ref().map(|gains| table.push(gains)));
+        let [blur_gains, energy_gains] = [&gains.blur, &gains.energy]
+            .map(|axes| axes.each_ref().map(|gains| table.intern(gains)));
         let (out, next_plane) = (out.at(0), out.words() as i32);
-        for top in (0..height).step_by(ORIENTATION_TILE) {
-            jobs.extend((0..width).step_by(ORIENTATION_TILE).map(|left| layout::Orientation {
+        for top in (0..height).step_by(rows) {
+            jobs.extend((0..width).step_by(columns).map(|left| layout::Derived {
                 input: at,
                 out,
                 next_plane,
@@ -134,7 +151,7 @@ pub fn orientation(plan: &Plan, slot: &Slot, table: &mut Table) -> Jobs {
             }));
         }
     }
-    Jobs { at: table.push(&jobs), count: jobs.len(), threads: ORIENTATION_THREADS, shared_words: 0 }
+    Jobs { at: table.push(&jobs), count: jobs.len(), threads, shared_words: 0 }
 }
 
 /// Feature f's map with center c and surround s is map (f · centers + c) · 2 + s of `maps`.
@@ -150,9 +167,13 @@ pub fn center_surround(
     shared_limit: usize,
 ) -> Jobs {
     let (mut jobs, mut shared) = (Vec::new(), 0);
-    for (index, center) in plan.centers.iter().enumerate() {
-        let filters = CenterFilters::new(center);
-        for (tile, [left, top]) in filters.tiles(height, shared_limit.min(FEATURE_WORDS), table) {
+    let filters: Vec<_> = plan.centers.iter().map(CenterFilters::new).collect();
+    // Narrow tiles keep all threads busy on small levels, but wide filters need wide ones.
+    let threads = if filters[0].across.span > 64 { TILE_THREADS } else { TILE_THREADS / 2 };
+    for (index, (center, filters)) in plan.centers.iter().zip(&filters).enumerate() {
+        for (tile, [left, top], corners) in
+            filters.tiles(2 * threads, height, shared_limit.min(threads * FEATURE_WORDS), table)
+        {
             shared = shared.max(shared_words(&tile));
             let features = plan
                 .groups
@@ -172,8 +193,12 @@ pub fn center_surround(
                     next_map: maps.words() as i32,
                     ..tile
                 };
-                for (surround, (level, _)) in job.surrounds.iter_mut().zip(&center.surrounds) {
-                    surround.source = slot.source(source, feature.plane, *level);
+                for ((surround, (level, _)), [x, y]) in
+                    job.surrounds.iter_mut().zip(&center.surrounds).zip(corners)
+                {
+                    let layout::Source { at, pitch, .. } =
+                        slot.source(source, feature.plane, *level);
+                    (surround.at, surround.pitch) = (at + y as i32 * pitch + x as i32, pitch);
                 }
                 job
             }));
@@ -181,7 +206,7 @@ pub fn center_surround(
     }
     // Long tiles start first.
     jobs.sort_by_key(|job| (-job.chunks * job.columns, -job.source.kind));
-    Jobs { at: table.push(&jobs), count: jobs.len(), threads: TILE_THREADS, shared_words: shared }
+    Jobs { at: table.push(&jobs), count: jobs.len(), threads, shared_words: shared }
 }
 
 /// Shared memory holds a tile's bank, its rows and then its surrounds.
@@ -218,17 +243,18 @@ impl CenterFilters {
         }
     }
 
-    /// The tiles without sources and outputs, each with its corner in the map.
+    /// The tiles without sources and outputs, each with its corner in the map and in both surrounds.
     fn tiles(
         &self,
+        width: usize,
         height: usize,
         words: usize,
         table: &mut Table,
-    ) -> Vec<(CenterSurround, [usize; 2])> {
+    ) -> Vec<(CenterSurround, [usize; 2], [[usize; 2]; 2])> {
         let mut tiles = Vec::new();
         // Margins take a whole span of columns and rows, and should stay a small share.
         let (widest, tallest) =
-            ((2 * TILE_THREADS).max(2 * self.across.span), height.max(5 * self.down.span / 2));
+            (width.max(2 * self.across.span), height.max(5 * self.down.span / 2));
         for groups in
             split(self.across.starts.len(), |groups| self.across.reach(groups).len() <= widest)
         {
@@ -238,9 +264,14 @@ impl CenterFilters {
             };
             for rows in split(self.down.outputs, fit) {
                 let (tile, bank) = self.tile(groups.clone(), rows.clone());
+                let corners = self
+                    .enlarge
+                    .each_ref()
+                    .map(|(x, y)| [x.starts[tile.left as usize], y.starts[tile.top as usize / 4]]);
                 tiles.push((
                     CenterSurround { bank: table.bank(&bank), ..tile },
                     [4 * groups.start, rows.start],
+                    corners,
                 ));
             }
         }
@@ -267,8 +298,6 @@ impl CenterFilters {
             let places: Vec<_> = places.map(between).collect();
             let top = down.starts[numbers.start];
             layout::Surround {
-                left: left as i32,
-                top: top as i32,
                 width: places[places.len() - 1].first + 2,
                 height: (down.starts[numbers.end - 1] + 2 - top) as i32,
                 columns: bank.push(&places),
