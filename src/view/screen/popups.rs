@@ -8,7 +8,7 @@ use crate::view::palette::{self, BACKGROUND, DIM, TEXT, TRACK, WHITE};
 use crate::view::text::Align;
 use crate::{Analysis, Channel, Map};
 
-const CARD: Ink = Ink(BACKGROUND, 0.93);
+const CARD: Ink = Ink(BACKGROUND, 0.97);
 
 /// A heading, and under it keys with what they do.
 pub(crate) type Help = (&'static str, &'static [(&'static str, &'static str)]);
