@@ -17,7 +17,7 @@ use saliens::view::Layout;
 use saliens::{Backend, Error, Options};
 use tracing::{debug, error, info};
 
-use super::source::Capture;
+use super::source::{Capture, Places};
 use super::{Reported, Shared, console};
 
 #[derive(Args)]
@@ -49,12 +49,17 @@ pub struct Arguments {
     /// The most targets in a frame: the attended one, then other objects
     #[arg(long, value_name = "K", default_value_t = 1, value_parser = value_parser!(u16).range(1..=1000))]
     top: u16,
+    /// Give a picture's scanpath: its first N fixations as the targets, with start and duration
+    #[arg(long, value_name = "N", conflicts_with = "top", value_parser = value_parser!(u16).range(1..=1000))]
+    fixations: Option<u16>,
     /// The folder for the outputs of many inputs
     #[arg(long, value_name = "DIR")]
     out_dir: Option<PathBuf>,
     /// Skip the inputs whose outputs are complete
     #[arg(long)]
     resume: bool,
+    #[command(flatten)]
+    places: Places,
     #[command(flatten)]
     capture: Capture,
 }
@@ -81,6 +86,8 @@ pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
         out_dir,
         resume,
         layout,
+        fixations,
+        places,
         capture,
     } = arguments;
     let inputs: Vec<_> = inputs.iter().map(Input::parse).collect();
@@ -89,6 +96,8 @@ pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
     let job = Analyze {
         options: Options { top: top.into(), ..shared.options() },
         layout,
+        fixations: fixations.map_or(0, usize::from),
+        prior: places.prior(),
         source: capture.options(),
         resume,
         ..job(shared)?

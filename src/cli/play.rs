@@ -11,7 +11,7 @@ use saliens::view::Layout;
 use saliens::{Backend, Engine, Error, Options, Size};
 use tracing::info;
 
-use super::source::{self, Capture};
+use super::source::{self, Capture, Places};
 use super::{Shared, analyze, console};
 
 /// The longest side of a window.
@@ -60,12 +60,21 @@ pub struct Window {
     /// The folder for snapshots and recordings
     #[arg(long, value_name = "DIR", default_value = ".")]
     out_dir: PathBuf,
+    #[command(flatten)]
+    places: Places,
 }
 
 impl Window {
     pub fn options(&self) -> ViewOptions {
         let Self { layout, window, mirror, .. } = *self;
-        ViewOptions { layout, window, mirror, folder: self.out_dir.clone(), ..Default::default() }
+        ViewOptions {
+            layout,
+            window,
+            mirror,
+            folder: self.out_dir.clone(),
+            prior: self.places.prior(),
+            ..Default::default()
+        }
     }
 }
 

@@ -1,9 +1,11 @@
 //! The options of an input.
 
+use std::path::PathBuf;
+
 use clap::Args;
-use saliens::source::SourceOptions;
 #[cfg(feature = "camera")]
 use saliens::source::camera::{Encoding, Wish};
+use saliens::source::{Prior, SourceOptions};
 
 #[derive(Args)]
 pub struct Capture {
@@ -28,6 +30,22 @@ impl Capture {
             camera: Wish { size: self.size, rate: self.rate, encoding: self.format },
             ..SourceOptions::default()
         }
+    }
+}
+
+#[derive(Args)]
+pub struct Places {
+    /// A picture, stretched over the input, that is black where to ignore it and white elsewhere
+    #[arg(long, value_name = "PICTURE")]
+    mask: Option<PathBuf>,
+    /// A picture that favors places: saliency times 4 at white, 1 at mid gray, 1/4 at black
+    #[arg(long, value_name = "PICTURE")]
+    bias: Option<PathBuf>,
+}
+
+impl Places {
+    pub fn prior(&self) -> Prior {
+        Prior { mask: self.mask.clone(), bias: self.bias.clone() }
     }
 }
 

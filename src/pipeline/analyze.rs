@@ -9,8 +9,9 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use super::outputs::Folders;
 use super::tasks::check_overwriting;
 use super::{Ended, Task, run};
+use crate::image::Plane;
 use crate::sink::{PendingFile, Record, Sink};
-use crate::source::{Info, Input, Kind, SourceOptions};
+use crate::source::{Info, Input, Kind, Prior, SourceOptions};
 use crate::view::{Compositor, Layout};
 use crate::{Backend, Config, Device, Engine, Error, Options, Result, Stop};
 
@@ -32,6 +33,10 @@ pub struct Analyze {
     pub layout: Layout,
     /// The rate and the camera's mode to open inputs with. The job sets the other fields.
     pub source: SourceOptions,
+    /// The places to exclude or favor.
+    pub prior: Prior,
+    /// The length of each picture's scanpath; 0 gives none. Above 0, videos are refused.
+    pub fixations: usize,
     /// Skip the inputs whose outputs are complete.
     pub resume: bool,
     /// Files besides the inputs that no output may overwrite, such as the configuration's.
@@ -80,7 +85,9 @@ impl Analyze {
     pub fn run(&self, tasks: &[Task], tell: &(dyn Fn(Event<'_>) + Sync)) -> Result<Vec<Outcome>> {
         self.config.validate()?;
         tasks.iter().try_for_each(|task| task.outputs.check_names())?;
-        check_overwriting(tasks, &self.kept)?;
+        let kept = self.kept.iter().chain(&self.prior.mask).chain(&self.prior.bias);
+        check_overwriting(tasks, &kept.cloned().collect::<Vec<_>>())?;
+        let prior = self.prior.load()?;
         let _folders = prepare_folders(tasks)?;
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
         let threads = if self.options.threads == 0 { cores } else { self.options.threads };
@@ -90,6 +97,7 @@ impl Analyze {
         let workers = tasks.len().min(threads.max(live.count())).max(1);
         let crew = Crew {
             job: self,
+            prior,
             tasks,
             tell,
             workers,
@@ -133,6 +141,7 @@ fn prepare_folders(tasks: &[Task]) -> Result<Folders> {
 /// The workers of a job, each with one engine for all its tasks.
 struct Crew<'a> {
     job: &'a Analyze,
+    prior: Option<Plane>,
     tasks: &'a [Task],
     tell: &'a (dyn Fn(Event<'_>) + Sync),
     workers: usize,
@@ -170,8 +179,8 @@ impl Crew<'_> {
         engine: &mut Option<Engine>,
         compositor: &mut Option<Compositor>,
     ) -> Result<Outcome> {
-        let Analyze { config, layout, resume, .. } = self.job;
-        if *resume && task.outputs.are_complete(config) {
+        let Analyze { config, layout, prior, fixations, resume, .. } = self.job;
+        if *resume && task.outputs.are_complete(config, prior) {
             return Ok(Outcome { skipped: true, ..Outcome::default() });
         }
         let _span = tracing::debug_span!("task", input = %task.input).entered();
@@ -187,7 +196,11 @@ impl Crew<'_> {
         let input = task.input.clone();
         let mut source = stop.race(move || input.open(&options))?;
         let info = source.info().clone();
-        let mut sinks = task.outputs.create(&mut *source, config, threads, &stop)?;
+        if *fixations > 0 && info.kind != Kind::Still {
+            let cause = "--fixations is for still pictures; a video's targets are its scanpath";
+            return Err(Error::input(&info.name, cause));
+        }
+        let mut sinks = task.outputs.create(&mut *source, config, prior, threads, &stop)?;
         let engine = match engine {
             Some(engine) => engine,
             None => engine.insert(self.start_engine(&info)?),
@@ -198,11 +211,16 @@ impl Crew<'_> {
             .render
             .as_ref()
             .map(|_| compositor.get_or_insert_with(|| Compositor::new(*layout)));
-        let mut ended = run(source, engine, compositor, &stop, |record, last_at_hand| {
-            sinks.iter_mut().try_for_each(|sink| sink.write(record))?;
-            (self.tell)(Event::Frame(record));
-            if last_at_hand { sinks.iter_mut().try_for_each(|sink| sink.flush()) } else { Ok(()) }
-        });
+        let mut ended =
+            run(source, engine, compositor, *fixations, &stop, |record, last_at_hand| {
+                sinks.iter_mut().try_for_each(|sink| sink.write(record))?;
+                (self.tell)(Event::Frame(record));
+                if last_at_hand {
+                    sinks.iter_mut().try_for_each(|sink| sink.flush())
+                } else {
+                    Ok(())
+                }
+            });
         stop.request();
         if info.kind == Kind::Live && ended.frames > 0 {
             ended.early.take_if(|error| matches!(error, Error::Interrupted));
@@ -226,7 +244,8 @@ impl Crew<'_> {
         let backend = if small { Backend::Cpu } else { options.backend };
         let all_maps = all_maps || options.all_maps;
         let options = Options { backend, threads: self.own_threads(), all_maps, ..*options };
-        let engine = Engine::new(config.clone(), options)?;
+        let mut engine = Engine::new(config.clone(), options)?;
+        engine.set_prior(self.prior.clone());
         self.announce.call_once(|| {
             let mut device = engine.device().clone();
             if small {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::sink::{
     NpyWriter, PictureWriter, RenderFormat, Sidecar, Sink, TargetWriter, VideoWriter,
 };
-use crate::source::{Kind, Source};
+use crate::source::{Kind, Prior, Source};
 use crate::{Config, Error, Map, Result, Stop};
 
 /// What to write for an input.
@@ -71,9 +71,10 @@ impl Outputs {
     }
 
     /// Whether every file is there and, as far as they tell, was made with this configuration.
-    pub(super) fn are_complete(&self, config: &Config) -> bool {
+    pub(super) fn are_complete(&self, config: &Config, prior: &Prior) -> bool {
         self.files().iter().all(|(content, path)| {
-            path.is_file() && !(*content == Content::Sidecar && Sidecar::contradicts(path, config))
+            path.is_file()
+                && !(*content == Content::Sidecar && Sidecar::contradicts(path, config, prior))
         })
     }
 
@@ -87,6 +88,7 @@ impl Outputs {
         &self,
         source: &mut dyn Source,
         config: &Config,
+        prior: &Prior,
         threads: usize,
         stop: &Stop,
     ) -> Result<Vec<Box<dyn Sink>>> {
@@ -94,7 +96,7 @@ impl Outputs {
         let create = |(content, path): (Content, PathBuf)| -> Result<Box<dyn Sink>> {
             Ok(match content {
                 Content::Array(map) => Box::new(NpyWriter::create(&path, map)?),
-                Content::Sidecar => Box::new(Sidecar::create(&path, config, &info)?),
+                Content::Sidecar => Box::new(Sidecar::create(&path, config, prior, &info)?),
                 Content::Render if self.wants_sound() => {
                     Box::new(VideoWriter::create(&path, info.rate, source.take_sound(), threads)?)
                 }

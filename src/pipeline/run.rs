@@ -7,7 +7,7 @@ use crate::image::Plane;
 use crate::sink::{Live, Record};
 use crate::source::{Kind, Source};
 use crate::view::Compositor;
-use crate::{Analysis, Engine, Error, Frame, Result, Stop};
+use crate::{Analysis, Engine, Error, Fixation, Frame, Result, Stop};
 
 /// Batches between the saliency thread and the sink thread.
 const IN_FLIGHT: usize = 3;
@@ -30,11 +30,14 @@ struct Batch {
     places: Vec<(u64, Option<Live>)>,
     /// At least as many as `places`.
     analyses: Vec<Analysis>,
+    /// The fixations on a batch of one.
+    scanpath: Option<Vec<Fixation>>,
     /// The rendering of a batch of one.
     canvas: Option<Plane<u32>>,
 }
 
 /// Analyzes every frame of `source` as a new sequence, and renders it if there is a compositor.
+/// With `fixations` above 0, each frame also gets a scanpath of that length.
 ///
 /// `consume` gets the records in order, on a thread of its own, each with whether it is the last
 /// one at hand. The first failure of any thread stops the others.
@@ -42,12 +45,14 @@ pub fn run(
     source: Box<dyn Source>,
     engine: &mut Engine,
     compositor: Option<&mut Compositor>,
+    fixations: usize,
     stop: &Stop,
     consume: impl FnMut(&Record<'_>, bool) -> Result<()> + Send,
 ) -> Ended {
     let live = source.info().kind == Kind::Live;
     // The compositor draws the frame that the engine holds, so it goes frame by frame.
-    let size = if compositor.is_some() { 1 } else { engine.batch_size().min(MAX_BATCH) };
+    let size =
+        if compositor.is_some() || fixations > 0 { 1 } else { engine.batch_size().min(MAX_BATCH) };
     // With one batch, a live frame is fetched only when the sink is ready for it.
     let batches = if live { 1 + usize::from(compositor.is_some()) } else { IN_FLIGHT };
     let ((send_full, full), (send_free, free)) = (bounded(batches), bounded(batches));
@@ -60,7 +65,8 @@ pub fn run(
             stop.request();
             ended
         });
-        let analyzed = Saliency { engine, compositor, live }.run(reader, &free, send_full, &stop);
+        let analyzed =
+            Saliency { engine, compositor, fixations, live }.run(reader, &free, send_full, &stop);
         let consumed = sink.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
         Ended { early: consumed.early.or(analyzed.err()), ..consumed }
     })
@@ -69,6 +75,7 @@ pub fn run(
 struct Saliency<'a> {
     engine: &'a mut Engine,
     compositor: Option<&'a mut Compositor>,
+    fixations: usize,
     live: bool,
 }
 
@@ -105,7 +112,10 @@ impl Saliency<'_> {
         let mut lent: [Frame<'_>; MAX_BATCH] = [frames[0].frame.frame(); MAX_BATCH];
         lent.iter_mut().zip(frames).for_each(|(lent, held)| *lent = held.frame.frame());
         self.engine.process_batch(&lent[..frames.len()], &mut batch.analyses[..frames.len()])?;
+        let scanpath = || batch.analyses[0].scanpath(self.engine.config(), self.fixations);
+        batch.scanpath = (self.fixations > 0).then(scanpath);
         if let Some(compositor) = &mut self.compositor {
+            batch.scanpath.iter().for_each(|scanpath| compositor.set_scanpath(scanpath));
             let (analysis, canvas) = (&batch.analyses[0], batch.canvas.get_or_insert_default());
             canvas.reshape(compositor.layout().canvas_size(analysis.picture));
             compositor.render(self.engine, &lent[0], analysis, canvas)?;
@@ -125,7 +135,8 @@ fn drain(
             batch.places.iter().zip(&batch.analyses).enumerate()
         {
             let _span = tracing::trace_span!("sink", frame).entered();
-            let record = Record { frame, analysis, canvas: batch.canvas.as_ref(), live };
+            let (scanpath, canvas) = (batch.scanpath.as_deref(), batch.canvas.as_ref());
+            let record = Record { frame, analysis, scanpath, canvas, live };
             frames += 1;
             if let Err(error) = consume(&record, index + 1 == batch.places.len()) {
                 return Ended { frames, early: Some(error) };

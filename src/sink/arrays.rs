@@ -4,12 +4,12 @@ use std::fs::File;
 use std::io::{self, BufWriter, Seek, Write};
 use std::path::Path;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::targets::rounded;
 use super::{PendingFile, Record, Sink};
 use crate::model::config::Position;
-use crate::source::Info;
+use crate::source::{Info, Prior};
 use crate::{Analysis, Config, Error, Map, Result, Size};
 
 /// Room for the header with any shape, so that the frame count can be filled in at the end.
@@ -73,6 +73,7 @@ pub struct Sidecar {
     file: PendingFile,
     out: BufWriter<File>,
     config: Config,
+    prior: Value,
     input: Info,
     frames: u64,
 }
@@ -82,25 +83,28 @@ impl Sidecar {
     pub const FORMAT: u32 = 1;
 
     /// Starts the file.
-    pub fn create(path: &Path, config: &Config, input: &Info) -> Result<Self> {
+    pub fn create(path: &Path, config: &Config, prior: &Prior, input: &Info) -> Result<Self> {
         let (file, out) = PendingFile::create(path)?;
         Ok(Self {
             file,
             out: BufWriter::new(out),
             config: config.clone(),
+            prior: prior.names(),
             input: input.clone(),
             frames: 0,
         })
     }
 
-    /// Whether the file at `path` was written with another configuration.
-    pub fn contradicts(path: &Path, config: &Config) -> bool {
+    /// Whether the file at `path` was written with another configuration, mask or bias.
+    pub fn contradicts(path: &Path, config: &Config, prior: &Prior) -> bool {
         #[derive(serde::Deserialize)]
         struct Head {
             config: Config,
+            #[serde(default)]
+            prior: Value,
         }
         let head = File::open(path).map(|file| serde_json::from_reader(io::BufReader::new(file)));
-        !matches!(head, Ok(Ok(Head { config: stored })) if stored == *config)
+        !matches!(head, Ok(Ok(Head { config: c, prior: p })) if c == *config && p == prior.names())
     }
 
     fn write_head(&mut self, analysis: &Analysis) -> io::Result<()> {
@@ -116,6 +120,7 @@ impl Sidecar {
             ("grid", json!({ "rows": grid.height, "columns": grid.width })),
             ("cell_to_pixel", json!({ "x0": within * dx, "dx": dx, "y0": within * dy, "dy": dy })),
             ("config", json!(self.config)),
+            ("prior", self.prior.clone()),
         ];
         writeln!(self.out, "{{")?;
         for (key, value) in fields {

@@ -24,7 +24,7 @@ pub use video::VideoWriter;
 pub use window::has_display;
 
 use crate::image::Plane;
-use crate::{Analysis, Result};
+use crate::{Analysis, Fixation, Result};
 
 /// Everything that is known of one frame.
 #[derive(Clone, Copy)]
@@ -33,6 +33,8 @@ pub struct Record<'a> {
     pub frame: u64,
     /// Its maps and targets.
     pub analysis: &'a Analysis,
+    /// Its fixations, if they were asked for. They take the place of its targets.
+    pub scanpath: Option<&'a [Fixation]>,
     /// Its rendering, as 0x00RRGGBB, if one was asked for.
     pub canvas: Option<&'a Plane<u32>>,
     /// What live input adds.

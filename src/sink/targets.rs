@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::{Serialize, Serializer};
 
 use super::{PendingFile, Record, Sink, Stdout};
-use crate::{Channel, Error, Result, Stop, Target};
+use crate::{Channel, Error, Fixation, Result, Stop, Target};
 
 /// How targets are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -64,13 +64,16 @@ impl TargetWriter {
             let columns =
                 "frame,time,rank,x,y,strength,channel,box_x,box_y,box_width,box_height,cut";
             let live = if dropped.is_some() { ",dropped,latency_ms" } else { "" };
-            writeln!(self.out, "{columns}{live}")?;
+            let timing = if targets.scanpath.is_some() { ",start,duration" } else { "" };
+            writeln!(self.out, "{columns}{timing}{live}")?;
         }
-        for (rank, target) in (1..).zip(targets) {
-            let Place { x, y, strength, channel, r#box: [left, top, width, height] } =
-                target.into();
+        for (rank, place) in (1..).zip(targets.iter()) {
+            let Place { x, y, strength, channel, r#box: [left, top, width, height], .. } = place;
             write!(self.out, "{frame},{time},{rank},{x},{y},{strength},{channel},")?;
             write!(self.out, "{left},{top},{width},{height},{}", u8::from(cut))?;
+            if let Some((start, duration)) = place.start.zip(place.duration) {
+                write!(self.out, ",{start},{duration}")?;
+            }
             if let Some((dropped, latency)) = dropped.zip(latency_ms) {
                 write!(self.out, ",{dropped},{latency}")?;
             }
@@ -86,7 +89,7 @@ impl Sink for TargetWriter {
             frame: record.frame,
             time: rounded(record.analysis.time, 6),
             cut: record.analysis.cut,
-            targets: &record.analysis.targets,
+            targets: Places { targets: &record.analysis.targets, scanpath: record.scanpath },
             dropped: record.live.map(|live| live.dropped),
             latency_ms: record
                 .live
@@ -114,8 +117,7 @@ struct Line<'a> {
     time: f64,
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     cut: bool,
-    #[serde(serialize_with = "places")]
-    targets: &'a [Target],
+    targets: Places<'a>,
     #[serde(skip_serializing_if = "Option::is_none")]
     dropped: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -129,17 +131,52 @@ struct Place {
     strength: f32,
     channel: Channel,
     r#box: [usize; 4],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    start: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    duration: Option<f64>,
 }
 
 impl From<&Target> for Place {
     fn from(&Target { x, y, strength, channel, region, .. }: &Target) -> Self {
         let r#box = [region.x, region.y, region.width, region.height];
-        Self { x: rounded(x.into(), 2), y: rounded(y.into(), 2), strength, channel, r#box }
+        Self {
+            x: rounded(x.into(), 2),
+            y: rounded(y.into(), 2),
+            strength,
+            channel,
+            r#box,
+            start: None,
+            duration: None,
+        }
     }
 }
 
-fn places<S: Serializer>(targets: &[Target], serializer: S) -> Result<S::Ok, S::Error> {
-    serializer.collect_seq(targets.iter().map(Place::from))
+impl From<&Fixation> for Place {
+    fn from(Fixation { target, start, duration }: &Fixation) -> Self {
+        let [start, duration] = [start, duration].map(|&seconds| Some(rounded(seconds, 4)));
+        Self { start, duration, ..target.into() }
+    }
+}
+
+/// A frame's scanpath if it has one, and else its targets.
+#[derive(Clone, Copy)]
+struct Places<'a> {
+    targets: &'a [Target],
+    scanpath: Option<&'a [Fixation]>,
+}
+
+impl Places<'_> {
+    fn iter(self) -> impl Iterator<Item = Place> {
+        let targets = self.targets.iter().filter(move |_| self.scanpath.is_none());
+        self.scanpath.into_iter().flatten().map(Place::from).chain(targets.map(Place::from))
+    }
+}
+
+impl Serialize for Places<'_> {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_seq(self.iter())
+    }
 }
 
 pub(super) fn rounded(value: f64, decimals: i32) -> f64 {

@@ -9,12 +9,14 @@ pub mod demo;
 mod drawn;
 mod frame;
 mod input;
+mod prior;
 mod sequence;
 mod still;
 mod video;
 
 pub use frame::OwnedFrame;
 pub use input::Input;
+pub use prior::Prior;
 pub use sequence::Pattern;
 pub use still::{decode_picture, read_picture};
 pub use video::{Ffmpeg, MAX_VIDEO_PIXELS, Sound};

@@ -24,7 +24,7 @@ use self::player::Player;
 use self::session::{Link, Session};
 use crate::image::Plane;
 use crate::sink::window::{Event, Window};
-use crate::source::{Input, SourceOptions};
+use crate::source::{Input, Prior, SourceOptions};
 use crate::view::Layout;
 use crate::{Engine, Result, Size};
 
@@ -42,6 +42,8 @@ pub struct ViewOptions {
     pub window: Size,
     /// Where snapshots and recordings go.
     pub folder: PathBuf,
+    /// The places to exclude or favor.
+    pub prior: Prior,
     /// Swap left and right.
     pub mirror: bool,
     /// Seconds into a recording at which to begin.
@@ -62,6 +64,7 @@ impl Default for ViewOptions {
             layout: Layout::Dashboard,
             window: Size::new(1280, 720),
             folder: PathBuf::from("."),
+            prior: Prior::default(),
             mirror: false,
             start: 0.0,
             speed: 1.0,
@@ -92,13 +95,14 @@ struct Sheet {
 
 /// Shows `input` in a window until the user quits or `source.stop` is requested.
 ///
-/// Call it on the main thread.
+/// Call it on the main thread, with an engine that has [`all_maps`](crate::Options::all_maps).
 pub fn view(
     input: &Input,
     source: &SourceOptions,
-    engine: Engine,
+    mut engine: Engine,
     options: &ViewOptions,
 ) -> Result<Viewed> {
+    engine.set_prior(options.prior.load()?);
     // Bars are always found, since a key can change to a preset that removes them.
     let stop = source.stop.child();
     let source = SourceOptions { remove_bars: true, stop: stop.clone(), ..source.clone() };
