@@ -51,6 +51,8 @@ impl Latency {
 /// The result of [`run`].
 #[derive(Clone, Debug)]
 pub struct Timing {
+    /// Of the frames.
+    pub size: Size,
     /// Frames timed.
     pub frames: usize,
     /// The time that they took.
@@ -72,7 +74,7 @@ pub fn run(
     let order = held.iter().chain(held[1..held.len() - 1].iter().rev()).cycle();
     let mut clip = order.map(|held| held.frame());
     let (mut batch, mut analyses) = (Vec::new(), vec![Analysis::default(); work.batch]);
-    let mut latencies = Vec::with_capacity(1 << 16);
+    let mut latencies = Vec::with_capacity(work.frames.unwrap_or(0).clamp(1 << 16, 1 << 20));
     let mut repeat = |engine: &mut Engine,
                       frames: Option<usize>,
                       seconds: f64,
@@ -95,12 +97,10 @@ pub fn run(
     repeat(engine, Some(2 * work.batch), 0.0, &mut latencies)?;
     repeat(engine, None, 0.2, &mut latencies)?;
     let (frames, elapsed) = repeat(engine, work.frames, 2.0, &mut latencies)?;
-    let (latency, mut profiled) = (Latency::of(&mut latencies), 1);
-    let mut stages = engine.time_stages(|engine| {
-        repeat(engine, None, 0.3, &mut latencies).map(|(done, _)| profiled = done)
-    })?;
-    stages.iter_mut().for_each(|(_, time)| *time = time.div_f64(profiled as f64));
-    Ok(Timing { frames, elapsed, latency, stages })
+    let latency = Latency::of(&mut latencies);
+    let stages = engine
+        .time_stages(|engine| repeat(engine, None, 0.3, &mut latencies).map(|(done, _)| done))?;
+    Ok(Timing { size: work.size, frames, elapsed, latency, stages })
 }
 
 /// A texture of blotches and grain that drifts from frame to frame.

@@ -1,6 +1,7 @@
 //! The command line: arguments and printing only.
 
 mod analyze;
+mod bench;
 mod console;
 mod demo;
 mod doctor;
@@ -39,6 +40,8 @@ enum Command {
     Play(play::Arguments),
     /// Write maps, targets and renderings of videos and pictures, as fast as it goes
     Analyze(analyze::Arguments),
+    /// Measure frames a second and latency, with each stage's share
+    Bench(bench::Arguments),
     /// Print the configuration in force, as TOML
     Config,
     /// Show what this machine offers: GPU, driver, FFmpeg, cameras
@@ -74,6 +77,7 @@ fn run(Cli { command, shared }: Cli) -> Result<()> {
         #[cfg(feature = "window")]
         Some(Command::Play(arguments)) => play::run(arguments, &shared),
         Some(Command::Analyze(arguments)) => analyze::run(arguments, &shared),
+        Some(Command::Bench(arguments)) => bench::run(arguments, &shared),
         Some(Command::Config) => console::print(&shared.config()?.to_toml()),
         Some(Command::Doctor) => doctor::run(&shared),
     }

@@ -197,16 +197,17 @@ impl Engine {
         self.stages.hold(frame, on_device)
     }
 
-    /// Runs `work`, and returns the time that it spent in each stage, summed over all threads.
-    /// The timing itself slows a GPU down.
+    /// Runs `work`, which returns how many frames it processed, and returns a frame's time in each
+    /// stage, summed over all threads. The timing itself slows a GPU down.
     pub fn time_stages(
         &mut self,
-        work: impl FnOnce(&mut Self) -> Result<()>,
+        work: impl FnOnce(&mut Self) -> Result<usize>,
     ) -> Result<Vec<(Stage, Duration)>> {
         self.stages.time_stages(true);
         let result = work(self);
         let times = self.stages.time_stages(false);
-        result.map(|()| Stage::VARIANTS.iter().copied().zip(times).collect())
+        let frames = result?.max(1) as f64;
+        Ok(Stage::VARIANTS.iter().copied().zip(times.map(|time| time.div_f64(frames))).collect())
     }
 
     /// Processes frames that have the same size, format and metadata.

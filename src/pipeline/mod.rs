@@ -12,6 +12,7 @@ mod outputs;
 mod reader;
 mod run;
 mod tasks;
+mod timing;
 #[cfg(feature = "window")]
 mod viewer;
 
@@ -19,5 +20,6 @@ pub use analyze::{Analyze, Event, Outcome};
 pub use outputs::Outputs;
 pub use run::{Ended, run};
 pub use tasks::{Task, tasks};
+pub use timing::time_input;
 #[cfg(feature = "window")]
 pub use viewer::{ViewOptions, Viewed, view};

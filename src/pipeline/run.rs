@@ -1,10 +1,12 @@
 //! The loop from one source, through an engine, to a consumer.
 
+use std::time::Instant;
+
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::reader::{Numbered, Reader};
 use crate::image::Plane;
-use crate::sink::{Live, Record};
+use crate::sink::Record;
 use crate::source::{Kind, Source};
 use crate::view::Compositor;
 use crate::{Analysis, Engine, Error, Fixation, Frame, Result, Stop};
@@ -26,8 +28,8 @@ pub struct Ended {
 /// The results of some frames, on their way to the sink thread.
 #[derive(Default)]
 struct Batch {
-    /// Each frame's number, and what live input adds.
-    places: Vec<(u64, Option<Live>)>,
+    /// Each frame's number, its arrival, and the live frames dropped before it.
+    places: Vec<(u64, Instant, Option<u64>)>,
     /// At least as many as `places`.
     analyses: Vec<Analysis>,
     /// The fixations on a batch of one.
@@ -104,7 +106,7 @@ impl Saliency<'_> {
         let _span = tracing::trace_span!("saliency", frame = frames[0].number).entered();
         batch.places.clear();
         batch.places.extend(frames.iter().map(|Numbered { frame, number, dropped }| {
-            (*number, self.live.then_some(Live { dropped: *dropped, arrived: frame.arrived }))
+            (*number, frame.arrived, self.live.then_some(*dropped))
         }));
         if batch.analyses.len() < frames.len() {
             batch.analyses.resize_with(frames.len(), Analysis::default);
@@ -131,12 +133,12 @@ fn drain(
 ) -> Ended {
     let mut frames = 0;
     for batch in &full {
-        for (index, (&(frame, live), analysis)) in
+        for (index, (&(frame, arrived, dropped), analysis)) in
             batch.places.iter().zip(&batch.analyses).enumerate()
         {
             let _span = tracing::trace_span!("sink", frame).entered();
             let (scanpath, canvas) = (batch.scanpath.as_deref(), batch.canvas.as_ref());
-            let record = Record { frame, analysis, scanpath, canvas, live };
+            let record = Record { frame, analysis, scanpath, canvas, arrived, dropped };
             frames += 1;
             if let Err(error) = consume(&record, index + 1 == batch.places.len()) {
                 return Ended { frames, early: Some(error) };

@@ -37,17 +37,10 @@ pub struct Record<'a> {
     pub scanpath: Option<&'a [Fixation]>,
     /// Its rendering, as 0x00RRGGBB, if one was asked for.
     pub canvas: Option<&'a Plane<u32>>,
-    /// What live input adds.
-    pub live: Option<Live>,
-}
-
-/// How a frame of live input fared.
-#[derive(Clone, Copy, Debug)]
-pub struct Live {
-    /// Frames so far that were damaged, or gave way to a newer one.
-    pub dropped: u64,
-    /// When the frame was captured.
+    /// When it was captured or, failing that, decoded.
     pub arrived: Instant,
+    /// For live input: the frames so far that were damaged, or gave way to a newer one.
+    pub dropped: Option<u64>,
 }
 
 /// Takes the records of one input, in order.

@@ -90,10 +90,10 @@ impl Sink for TargetWriter {
             time: rounded(record.analysis.time, 6),
             cut: record.analysis.cut,
             targets: Places { targets: &record.analysis.targets, scanpath: record.scanpath },
-            dropped: record.live.map(|live| live.dropped),
+            dropped: record.dropped,
             latency_ms: record
-                .live
-                .map(|live| rounded(live.arrived.elapsed().as_secs_f64() * 1e3, 2)),
+                .dropped
+                .map(|_| rounded(record.arrived.elapsed().as_secs_f64() * 1e3, 2)),
         };
         let written = match self.format {
             TargetFormat::JsonLines => self.write_json(&line),
