@@ -2,16 +2,6 @@
 // One block takes a batch's frames in order.
 #include "common.cuh"
 
-// The lowest index wins a tie.
-struct Best {
-    float score;
-    int index;
-
-    __forceinline__ Best better(Best other) const {
-        return other.score > score || (other.score == score && other.index < index) ? other : *this;
-    }
-};
-
 // The best of the peaks, and the place that inertia holds with its priority.
 struct Rivals {
     Best peak, held;

@@ -21,6 +21,16 @@ __forceinline__ float highest(float4 v) { return fmaxf(fmaxf(v.x, v.y), fmaxf(v.
 
 __forceinline__ float clamp(float v, float low, float high) { return fminf(fmaxf(v, low), high); }
 
+// The lowest index wins a tie.
+struct Best {
+    float score;
+    int index;
+
+    __forceinline__ Best better(Best other) const {
+        return other.score > score || (other.score == score && other.index < index) ? other : *this;
+    }
+};
+
 // These three take one instruction each, and are within 2 ulp.
 __forceinline__ float fast_sqrt(float v) {
     asm("sqrt.approx.ftz.f32 %0, %0;" : "+f"(v));

@@ -10,6 +10,15 @@ pub enum Error {
     /// A frame's size, layout or metadata is impossible or past a limit.
     #[error("{0}")]
     Frame(String),
+    /// Two images that must have the same size do not.
+    #[error("the images differ in size: {0} and {1}")]
+    SizeMismatch(crate::Size, crate::Size),
+    /// Two operands are on different devices.
+    #[error("the operands are in different places: {0} and {1}")]
+    PlaceMismatch(crate::image::Place, crate::image::Place),
+    /// An image operator got an impossible argument.
+    #[error("{0}")]
+    Argument(String),
     /// The GPU is missing or unusable, or a call to its driver failed.
     #[error("CUDA: {0}")]
     Cuda(String),

@@ -29,6 +29,7 @@ mod engine;
 mod error;
 pub mod image;
 pub mod model;
+pub mod ops;
 #[cfg(feature = "video")]
 pub mod pipeline;
 #[cfg(feature = "video")]

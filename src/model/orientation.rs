@@ -14,8 +14,8 @@ use crate::image::Size;
 pub const ORIENTATIONS: usize = 4;
 /// Of the energy filter.
 pub const RADIUS: usize = 4;
-const GAIN: f64 = 10.0;
-const BORDER: usize = 3;
+pub const GAIN: f64 = 10.0;
+pub const BORDER: usize = 3;
 
 /// Symmetric or antisymmetric taps, from the center outward.
 #[derive(Clone, Copy, Debug)]

@@ -5,13 +5,13 @@ mod center_surround;
 mod combine;
 mod compose;
 mod conspicuity;
-mod filter;
+pub mod filter;
 mod motion;
 mod normalize;
 mod orientation;
 mod program;
 mod pyramid;
-mod reduce;
+pub mod reduce;
 mod workers;
 
 use std::sync::Arc;

@@ -205,13 +205,23 @@ fn to_opponents<S: Simd>(simd: S, opponents: Opponents, rgb: &[Plane; 3], out: [
 /// r + g + b scaled to 255, and κ the clamp to 0..255. Both are 0 where the sum is under `darkness`.
 #[inline(always)]
 pub fn chromaticity<S: Simd>(simd: S, [r, g, b]: [S::f32s; 3], darkness: f32) -> [S::f32s; 2] {
-    let sum = r + g + b;
-    let scale =
-        sum.simd_lt(darkness).select(S::f32s::splat(simd, 0.0), S::f32s::splat(simd, 255.0) / sum);
+    chromaticity_within(simd, [r, g, b], darkness, [0.0, 255.0])
+}
+
+/// [`chromaticity`] for another range than 0..255.
+#[inline(always)]
+pub fn chromaticity_within<S: Simd>(
+    simd: S,
+    [r, g, b]: [S::f32s; 3],
+    darkness: f32,
+    [low, high]: [f32; 2],
+) -> [S::f32s; 2] {
+    let (sum, length) = (r + g + b, S::f32s::splat(simd, high - low));
+    let scale = sum.simd_lt(darkness).select(S::f32s::splat(simd, 0.0), length / sum);
     let beta = b - (r + g) * 0.5;
     let mut parts = [r - (g + b) * 0.5, g - (r + b) * 0.5, beta, (beta + (r - g).abs()) * -2.0];
     for part in &mut parts {
-        *part = (*part * scale).max(0.0).min(255.0);
+        *part = (*part * scale).max(low).min(high);
     }
     [parts[0] - parts[1], parts[2] - parts[3]]
 }

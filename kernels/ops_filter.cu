@@ -1,0 +1,211 @@
+// Convolution: short separable filters in registers, and any kernel on tiles in shared memory.
+#include "ops_common.cuh"
+
+namespace ops {
+// The quad at (x, y), or the nearest one inside the image; 0 unless it is `wanted`.
+__forceinline__ float4 load_nearest(bool wanted, View in, int x, int y) {
+    in.first += 4 * (limit(x, in.width) & ~3);
+    return load_if(wanted, row(in, limit(y, in.height)));
+}
+
+// Gives the samples of that quad that lie outside the row their value under the border rule.
+__forceinline__ float4 extend(float4 v, int x, int width, bool replicate) {
+    const float edge = replicate ? element(v, x < 0 ? 0 : (width - 1) % 4) : 0;
+    return four([&](int i) { return unsigned(x + i) < width ? element(v, i) : edge; });
+}
+
+__forceinline__ float clean_gain(float total, float used) { return used == 0 ? 1 : __fdividef(total, used); }
+
+// The clean rule's factor for the window around `center`.
+__forceinline__ float clean_gain(const ShortTaps& taps, int center, int n) {
+    const int start = center - SHORT_RADIUS;
+    if (start + taps.first >= 0 && start + taps.last < n) return 1;
+    float used = 0;
+#pragma unroll
+    for (int k = 0; k < SHORT_TAPS; k++) used += unsigned(start + k) < n ? taps.weights[k] : 0;
+    return clean_gain(taps.total, used);
+}
+
+// Each lane filters a column of quads along y, and then along x with its neighbors' help.
+// With a halo, the outer two lanes of a warp only help.
+template <int STRIDE_Y> __forceinline__ void short_filter(const View& in, const View& out, const ShortFilter& job) {
+    constexpr int OUTPUTS = SHORT_ROWS / STRIDE_Y, REACH = (OUTPUTS - 1) * STRIDE_Y, INPUTS = REACH + SHORT_TAPS;
+    const int x = 4 * (blockIdx.x * (WARP - 2 * job.halo) + lane_id() - job.halo);
+    const int top = (blockIdx.y * (SHORT_THREADS / WARP) + threadIdx.x / WARP) * OUTPUTS;
+    if (top >= out.height) return;
+    const bool replicate = job.border == REPLICATE;
+    float4 rows[INPUTS], sums[OUTPUTS] = {};
+#pragma unroll
+    for (int r = 0; r < INPUTS; r++) {
+        const int y = top * STRIDE_Y - SHORT_RADIUS + r;
+        const bool is_reached = r < SHORT_RADIUS ? r >= job.y.first : r <= SHORT_RADIUS + REACH || r <= job.y.last + REACH;
+        rows[r] = load_nearest(is_reached & (replicate | unsigned(y) < in.height), in, x, y);
+    }
+#pragma unroll
+    for (int k = 0; k < SHORT_TAPS; k++) {
+        if (k < job.y.first || k > job.y.last) continue;
+#pragma unroll
+        for (int r = 0; r < OUTPUTS; r++) sums[r] = mul_add(job.y.weights[k], rows[r * STRIDE_Y + k], sums[r]);
+    }
+    float4 gains = splat(1);
+    if (x < SHORT_RADIUS || x + 4 + SHORT_RADIUS > in.width) {
+#pragma unroll
+        for (float4& sum : sums) sum = extend(sum, x, in.width, replicate);
+        if (job.border == CLEAN) gains = four([&](int i) { return clean_gain(job.x, x + i, in.width); });
+    }
+    // Lane r has the gain of row r.
+    const float row_gain = job.border == CLEAN ? clean_gain(job.y, (top + lane_id() % OUTPUTS) * STRIDE_Y, in.height) : 1;
+    const bool writes = lane_id() >= job.halo && lane_id() < WARP - job.halo && x < out.width * job.stride_x;
+#pragma unroll
+    for (int r = 0; r < OUTPUTS; r++) {
+        float4 sum = job.x.weights[SHORT_RADIUS] * sums[r];
+        if (job.halo) {
+            const float4 window[3] = {warp_read(sums[r], lane_id() - 1), sums[r], warp_read(sums[r], lane_id() + 1)};
+#pragma unroll
+            for (int k = 0; k < SHORT_TAPS; k++) {
+                if (k == SHORT_RADIUS || k < job.x.first || k > job.x.last) continue;
+                sum = mul_add(job.x.weights[k], four([&](int i) { return element(window[(k + i) / 4], (k + i) % 4); }), sum);
+            }
+        }
+        sum = warp_read(row_gain, r) * gains * sum;
+        if (!writes || top + r >= out.height) continue;
+        if (job.stride_x == 1) {
+            store(out, x, top + r, sum);
+        } else {
+            row<float2>(out, top + r)[x / 4] = {sum.x, sum.z};
+        }
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(SHORT_THREADS, 4) filter_rows(View in, View out, ShortFilter job) {
+    short_filter<1>(in, out, job);
+}
+
+extern "C" __global__ void __launch_bounds__(SHORT_THREADS, 4) filter_even_rows(View in, View out, ShortFilter job) {
+    short_filter<2>(in, out, job);
+}
+
+constexpr int TILE_HEIGHT = THREADS / COLUMNS * SAMPLE_ROWS;
+
+// A thread's outputs, down one column of the block's tile.
+struct Column {
+    float at[SAMPLE_ROWS];
+};
+
+// Adds a chunk of nx by ny `taps` times the samples from `corner` on, which slide down each column.
+__forceinline__ void sweep(const float* taps, int nx, int ny, const float* corner, Column& sums) {
+    constexpr int N = SAMPLE_ROWS;
+#pragma unroll 1
+    for (int i = 0; i < nx; i++) {
+        const float *samples = corner + i, *weights = taps + i * ny;
+        float window[N];
+#pragma unroll
+        for (int r = 0; r < N - 1; r++) window[r] = samples[r * TILE_PITCH];
+#pragma unroll 1
+        for (int j = 0; j < ny; j += N) {
+#pragma unroll
+            for (int k = 0; k < N; k++) {
+                if (j + k >= ny) break;
+                window[(k + N - 1) % N] = samples[(j + k + N - 1) * TILE_PITCH];
+#pragma unroll
+                for (int r = 0; r < N; r++) sums.at[r] = fmaf(weights[j + k], window[(k + r) % N], sums.at[r]);
+            }
+        }
+    }
+}
+
+// What is summed under the kernel. INSIDE is 1 in the image and 0 around it.
+enum Term { SAMPLES, SQUARES, INSIDE };
+
+// The sum of `TERM` times the taps, or of it alone. A block takes one tile, and the kernel in chunks.
+template <Term TERM, bool WEIGHTED> __forceinline__ Column sum_window(const View& in, const View& kernel, const Convolution& job) {
+    constexpr int WARPS = THREADS / WARP, LOADS = 5;
+    float *taps = dynamic_shared(), *tile = taps + CHUNK * CHUNK;
+    const bool replicate = job.border == REPLICATE;
+    Column sums{};
+#pragma unroll 1
+    for (int chunk = 0; chunk < job.chunks[0] * job.chunks[1]; chunk++) {
+        const int chunk_y = quotient(chunk & 0xffff, job.chunks[0]) * CHUNK, chunk_x = chunk * CHUNK - chunk_y * job.chunks[0];
+        const int nx = min(CHUNK, kernel.width - chunk_x), ny = min(CHUNK, kernel.height - chunk_y);
+        const int left = blockIdx.x * COLUMNS + chunk_x - job.before[0], up = blockIdx.y * TILE_HEIGHT + chunk_y - job.before[1];
+        const int skip = left & 3, x = left - skip + 4 * lane_id(), rows = TILE_HEIGHT + ny - 1;
+        // Flipped, and column by column.
+        const auto tap = [&](int k) {
+            const int i = quotient(k & 0xffff, ny);
+            return WEIGHTED ? row(kernel, kernel.height - 1 - chunk_y - (k - i * ny))[kernel.width - 1 - chunk_x - i] : 1;
+        };
+        const float first_tap = tap(min(threadIdx.x, nx * ny - 1));
+        if (chunk > 0 || TERM != SAMPLES || !WEIGHTED) __syncthreads();
+#pragma unroll 1
+        for (int first = threadIdx.x / WARP; first < rows && 4 * lane_id() < skip + COLUMNS + nx - 1; first += LOADS * WARPS) {
+            float4 quads[LOADS];
+#pragma unroll
+            for (int k = 0; k < LOADS; k++) {
+                const int r = first + k * WARPS;
+                const bool wanted = r < rows & (replicate | unsigned(up + r) < in.height);
+                quads[k] = TERM == INSIDE ? splat(wanted) : load_nearest(wanted, in, x, up + r);
+            }
+            if (x < 0 || x + 4 > in.width) {
+#pragma unroll
+                for (float4& v : quads) v = extend(v, x, in.width, replicate);
+            }
+#pragma unroll
+            for (int k = 0; k < LOADS; k++) {
+                const int r = first + k * WARPS;
+                if (r < rows) quad(tile + r * TILE_PITCH + 4 * lane_id()) = TERM == SQUARES ? quads[k] * quads[k] : quads[k];
+            }
+        }
+        taps[threadIdx.x] = first_tap;
+#pragma unroll 1
+        for (int k = threadIdx.x + THREADS; k < nx * ny; k += THREADS) taps[k] = tap(k);
+        __syncthreads();
+        sweep(taps, nx, ny, tile + threadIdx.x / COLUMNS * SAMPLE_ROWS * TILE_PITCH + skip + threadIdx.x % COLUMNS, sums);
+    }
+    return sums;
+}
+
+// Writes `value(r, y)` down this thread's column.
+template <class Value> __forceinline__ void write_column(View out, Value value) {
+    const int x = thread_column(), top = thread_band() * SAMPLE_ROWS;
+    out.first += 4 * x;
+#pragma unroll
+    for (int r = 0; r < SAMPLE_ROWS; r++) {
+        if (x < out.width && top + r < out.height) *row(out, top + r) = value(r, top + r);
+    }
+}
+
+// The clean and the mean rule, which take more passes over the tiles at the border.
+template <bool IS_MEAN> __forceinline__ void convolve_mended(const View& in, const View& kernel, const View& out, const Convolution& job) {
+    const auto inside = [](int start, int length, int n) { return min(start + length, n) - max(start, 0); };
+    const int columns = COLUMNS + kernel.width - 1, rows = TILE_HEIGHT + kernel.height - 1;
+    const Column sums = sum_window<SAMPLES, true>(in, kernel, job);
+    if (inside(blockIdx.x * COLUMNS - job.before[0], columns, in.width) == columns &&
+        inside(blockIdx.y * TILE_HEIGHT - job.before[1], rows, in.height) == rows) {
+        return write_column(out, [&](int r, int) { return sums.at[r]; });
+    }
+    float own = 0;
+    for (int j = threadIdx.x / WARP; j < kernel.height; j += THREADS / WARP) {
+        own += warp_reduce<float>(row(kernel, j), kernel.width, 0, [](float a, float b) { return a + b; });
+    }
+    const float total = block_reduce(lane_id() == 0 ? own : 0, 0.0f, [](float a, float b) { return a + b; });
+    const Column used = sum_window<INSIDE, true>(in, kernel, job), plain = IS_MEAN ? sum_window<SAMPLES, false>(in, kernel, job) : Column{};
+    write_column(out, [&](int r, int y) {
+        const int count = inside(thread_column() - job.before[0], kernel.width, in.width) * inside(y - job.before[1], kernel.height, in.height);
+        if (count == kernel.width * kernel.height) return sums.at[r];
+        return IS_MEAN ? sums.at[r] + (total - used.at[r]) * __fdividef(plain.at[r], count) : sums.at[r] * clean_gain(total, used.at[r]);
+    });
+}
+
+KERNEL convolve(View in, View kernel, View out, Convolution job) {
+    const Column sums = sum_window<SAMPLES, true>(in, kernel, job);
+    write_column(out, [&](int r, int) { return sums.at[r]; });
+}
+
+KERNEL convolve_clean(View in, View kernel, View out, Convolution job) { convolve_mended<false>(in, kernel, out, job); }
+KERNEL convolve_mean(View in, View kernel, View out, Convolution job) { convolve_mended<true>(in, kernel, out, job); }
+
+KERNEL convolve_normalized(View in, View kernel, View out, Convolution job) {
+    const Column sums = sum_window<SAMPLES, true>(in, kernel, job), energy = sum_window<SQUARES, false>(in, kernel, job);
+    write_column(out, [&](int r, int) { return energy.at[r] == 0 ? 0 : fabsf(sums.at[r]) * rsqrtf(energy.at[r]); });
+}
+}
