@@ -28,7 +28,7 @@ pub fn time_input(
         let (start, mut latencies) = (Instant::now(), Vec::new());
         let source = input.open(&options)?;
         let size = source.info().picture;
-        let ended = run(source, engine, None, &Stop::default(), |record, _| {
+        let ended = run(source, engine, None, 0, &Stop::default(), |record, _| {
             latencies.push(record.arrived.elapsed());
             if Some(latencies.len()) == frames { Err(Error::Interrupted) } else { Ok(()) }
         });
