@@ -136,6 +136,6 @@ impl Captures {
 /// Keeps a file that was written under its reserved name, and says so.
 fn saved(mut path: TempPath) -> String {
     path.disable_cleanup(true);
-    tracing::info!("saved {}", path.display());
+    tracing::info!("saved {}", path.components().collect::<PathBuf>().display());
     format!("saved {}", path.file_name().unwrap_or_default().display())
 }

@@ -11,6 +11,8 @@ pub(super) struct Meter {
     pub latency_ms: f64,
     /// When the frame before this interval was shown.
     start: Option<Instant>,
+    /// Frames from before this moment no longer count.
+    interrupted: Option<Instant>,
     frames: u32,
     latencies: Duration,
 }
@@ -18,6 +20,9 @@ pub(super) struct Meter {
 impl Meter {
     /// Counts a frame that was captured or due at `since` and reached the window at `shown`.
     pub fn count(&mut self, since: Instant, shown: Instant) {
+        if self.interrupted.is_some_and(|interrupted| since < interrupted) {
+            return;
+        }
         let Some(start) = self.start else {
             self.latency_ms = 1e3 * (shown - since).as_secs_f64();
             self.start = Some(shown);
@@ -33,7 +38,8 @@ impl Meter {
     }
 
     /// Leaves a pause out of the means.
-    pub fn interrupt(&mut self) {
+    pub fn interrupt(&mut self, now: Instant) {
+        self.interrupted = Some(now);
         (self.start, self.frames, self.latencies) = (None, 0, Duration::ZERO);
     }
 }
@@ -47,7 +53,8 @@ mod tests {
         let (mut meter, start) = (Meter::default(), Instant::now());
         let at = |ms| start + Duration::from_millis(ms);
         meter.count(at(0), at(90));
-        meter.interrupt();
+        meter.interrupt(at(100));
+        meter.count(at(40), at(130));
         (100..114).for_each(|frame| meter.count(at(40 * frame), at(40 * frame + 7)));
         assert!((meter.fps - 25.0).abs() < 1e-6 && (meter.latency_ms - 7.0).abs() < 1e-6);
     }

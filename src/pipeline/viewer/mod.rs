@@ -106,9 +106,12 @@ pub fn view(
     // Bars are always found, since a key can change to a preset that removes them.
     let stop = source.stop.child();
     let source = SourceOptions { remove_bars: true, stop: stop.clone(), ..source.clone() };
-    let input = input.clone();
-    let source = stop.race(move || input.open(&source))?;
-    let info = source.info().clone();
+    let opened = input.clone();
+    let source = stop.race(move || opened.open(&source))?;
+    let mut info = source.info().clone();
+    if let Input::File(path) = input {
+        info.name = path.file_name().unwrap_or_default().display().to_string();
+    }
     let mut window = Window::open(&format!("Saliens: {}", info.name), options.window)?;
     let player = Player::new(info, Feed::start(source, stop.clone()), options);
     let session = Session::new(engine, player, options);

@@ -117,7 +117,7 @@ mod tests {
     #[ignore = "needs a camera"]
     fn a_camera_delivers_whole_frames_through_nokhwa() {
         let mut device = Device::open(devices().unwrap()[0].0).unwrap();
-        let wish = Wish { encoding: Some(Encoding::Yuyv), ..Wish::default() };
+        let wish = Wish { encoding: Some(Encoding::Yuyv), rate: Some(5.0), size: None };
         let mode = wish.choose(&device.modes().unwrap()).unwrap();
         let (mut stream, _) = device.start(mode).unwrap();
         for _ in 0..3 {

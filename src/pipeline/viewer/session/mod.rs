@@ -120,7 +120,7 @@ impl Session {
                 self.draw(&mut sheet.canvas, now)?;
                 (sheet.since, self.stale, drawn) = (since, false, now);
                 if self.player.is_still() {
-                    self.meter.interrupt();
+                    self.meter.interrupt(now);
                     sheet.since = None;
                 }
                 self.quit |= link.drawn.send(sheet).is_err();

@@ -250,8 +250,11 @@ impl Player {
         // A seek that found no frame must not start the loop again.
         let played = !self.jumped || self.info.kind == Kind::Live;
         (self.seeks, self.steps, self.ended) = ((None, None), 0, true);
-        if self.looping && played && !self.paused && !self.scrubbing {
-            self.seek(0.0);
+        let over = self.clock.due(self.position() + 1.0 / self.info.rate.max(0.1));
+        if self.looping && played && !self.paused && !self.scrubbing && self.seek(0.0) {
+            // The last frame gets its time on screen too.
+            self.steps = 0;
+            over.into_iter().for_each(|over| self.clock.set(0.0, over));
         }
         Progress::End(error)
     }
@@ -261,3 +264,6 @@ impl Player {
         self.ended
     }
 }
+
+#[cfg(test)]
+mod tests;
