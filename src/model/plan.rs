@@ -107,7 +107,7 @@ impl Plan {
                 level: levels.iter().position(|size| size.longer_side() <= 40).unwrap_or(top),
                 change: 10.0,
                 share: 0.35,
-                correlation: 0.6,
+                correlation: 0.7,
             }),
             attention: Rule::new(&config.attention, grid),
             levels,
