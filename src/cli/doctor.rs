@@ -52,6 +52,15 @@ pub fn run(shared: &Shared) -> Result<()> {
         })),
         Err(why) => lines.push(("camera", why.to_string())),
     }
+    #[cfg(feature = "camera")]
+    match saliens::source::camera::cameras() {
+        Ok(cameras) if cameras.is_empty() => lines.push(("camera", "none".into())),
+        Ok(cameras) => lines.extend(cameras.iter().map(|camera| match camera.modes() {
+            Ok(modes) => ("camera", format!("{camera}, {} modes", modes.len())),
+            Err(why) => ("camera", format!("{camera}: {why}")),
+        })),
+        Err(why) => lines.push(("camera", format!("none ({why})"))),
+    }
     console::print(
         &lines.iter().map(|(what, found)| format!("{what:<18} {found}\n")).collect::<String>(),
     )?;

@@ -24,6 +24,8 @@ const WIDEST: f64 = 0.4;
 const WIDEST_ALL_AROUND: f64 = 0.2;
 /// Width over height of what bars leave, from a tall phone to the widest film.
 const SHAPES: Span<f64> = 0.33..3.0;
+/// The most of a bar that subtitles or a logo light up.
+const LETTERING: f64 = 0.2;
 /// Places in a file at which its bars are measured.
 const PROBES: usize = 9;
 
@@ -60,7 +62,7 @@ impl WithoutBars {
         if let Some(path) = self.unprobed.take() {
             self.known = probe(path, &self.stop);
         }
-        let known = self.known.filter(|known| known.lie_within(&dark));
+        let known = self.known.filter(|known| lines.are_black(known));
         let bars = match (known, lines.bars(dark)) {
             (Some(known), Some(own)) if own.lie_within(&known) => known,
             (known, own) => own.or(known)?,
@@ -198,6 +200,23 @@ impl<'a> Lines<'a> {
             let along = span.start + (2 * sample + 1) * span.len() / (2 * SAMPLES);
             if axis == 0 { self.is_lit(at, along) } else { self.is_lit(along, at) }
         })
+    }
+
+    /// Whether this frame is black where the bars are, but for subtitles or a logo.
+    fn are_black(&self, bars: &Bars) -> bool {
+        const LINES: usize = 8;
+        let is_black = |axis: usize, end: usize| {
+            let (side, width) = (bars.sides[axis], bars.widths[axis][end]);
+            let lit = (0..LINES).map(|line| {
+                let depth = width.saturating_sub(bars.blur(axis)) * line / LINES;
+                let at = if end == 0 { depth } else { side - 1 - depth };
+                self.lit(axis, at, 0..bars.sides[1 - axis]).count()
+            });
+            width == 0 || lit.sum::<usize>() as f64 <= LETTERING * (LINES * SAMPLES) as f64
+        };
+        let size = self.frame.size();
+        bars.sides == [size.width, size.height]
+            && (0..2).all(|axis| is_black(axis, 0) && is_black(axis, 1))
     }
 
     /// The black lines at each edge, up to just past the widest bar.

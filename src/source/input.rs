@@ -143,11 +143,21 @@ fn open_pipe(
 
 fn read_head(name: &str, data: &mut impl Read) -> Result<Vec<u8>> {
     let mut head = Vec::new();
-    match data.take(HEAD_BYTES).read_to_end(&mut head) {
-        Ok(0) => Err(Error::input(name, "it is empty")),
-        Ok(_) => Ok(head),
-        Err(error) => Err(Error::input(name, error)),
-    }
+    data.take(HEAD_BYTES).read_to_end(&mut head).map_err(|error| Error::input(name, error))?;
+    // Each would otherwise be analyzed in part: its first frame, or one tile of it.
+    let cause = match (head.get(4..12), head.get(8..21)) {
+        _ if head.is_empty() => "it is empty",
+        (Some(b"ftypheic" | b"ftypheix" | b"ftypmif1" | b"ftypavif"), _) => {
+            "HEIC and AVIF pictures are not supported; convert it to JPEG or PNG"
+        }
+        (_, Some([b'W', b'E', b'B', b'P', b'V', b'P', b'8', b'X', .., flags]))
+            if flags & 2 != 0 =>
+        {
+            "animated WebP is not supported; convert it to GIF or MP4"
+        }
+        _ => return Ok(head),
+    };
+    Err(Error::input(name, cause))
 }
 
 fn is_still(path: &Path, head: &[u8]) -> bool {

@@ -5,10 +5,14 @@ use std::io::{BufRead, BufReader, Seek};
 use std::path::Path;
 
 use image::metadata::Orientation as Exif;
-use image::{ColorType, DynamicImage, ImageDecoder, ImageError, ImageReader, Limits};
+use image::{ColorType, DynamicImage, ImageDecoder, ImageFormat, ImageReader, Limits};
+use zune_jpeg::JpegDecoder;
+use zune_jpeg::zune_core::bytestream::ZCursor;
+use zune_jpeg::zune_core::colorspace::ColorSpace;
+use zune_jpeg::zune_core::options::DecoderOptions;
 
 use super::{DEFAULT_RATE, Info, Kind, OwnedFrame, Source};
-use crate::image::{Component, MAX_PIXELS, Orientation};
+use crate::image::{Component, MAX_PIXELS, MAX_SIDE, Orientation};
 use crate::{Error, Frame, PixelFormat, Result, Size};
 
 /// One picture, as a source of one frame.
@@ -67,7 +71,10 @@ pub fn read_picture(path: &Path, frame: &mut OwnedFrame) -> Result<()> {
 ///
 /// The EXIF orientation goes into the geometry, and transparent pixels become gray.
 pub fn decode_picture(data: impl BufRead + Seek, frame: &mut OwnedFrame) -> Result<()> {
-    let mut reader = ImageReader::new(data).with_guessed_format().map_err(|e| fault(e.into()))?;
+    let mut reader = ImageReader::new(data).with_guessed_format().map_err(fault)?;
+    if reader.format() == Some(ImageFormat::Jpeg) {
+        return decode_jpeg(reader.into_inner(), frame);
+    }
     let mut limits = Limits::no_limits();
     limits.max_alloc = Some(8 * MAX_PIXELS as u64);
     reader.limits(limits);
@@ -91,8 +98,34 @@ pub fn decode_picture(data: impl BufRead + Seek, frame: &mut OwnedFrame) -> Resu
     Ok(())
 }
 
-fn fault(error: ImageError) -> Error {
-    Error::Frame(format!("cannot decode the picture: {error}"))
+/// Strictly: `image` would paint what a truncated file lacks gray, and say nothing.
+fn decode_jpeg(mut data: impl BufRead, frame: &mut OwnedFrame) -> Result<()> {
+    let mut bytes = Vec::new();
+    data.read_to_end(&mut bytes).map_err(fault)?;
+    // Stray bytes between the headers are common, and harmless.
+    let options = DecoderOptions::default().set_strict_mode(false);
+    let options = options.set_max_width(MAX_SIDE).set_max_height(MAX_SIDE);
+    let mut decoder = JpegDecoder::new_with_options(ZCursor::new(&bytes), options);
+    decoder.decode_headers().map_err(fault)?;
+    let (width, height) = decoder.dimensions().unwrap_or_default();
+    let (format, space) = match decoder.input_colorspace() {
+        Some(ColorSpace::Luma) => (PixelFormat::GRAY, ColorSpace::Luma),
+        _ => (PixelFormat::RGB, ColorSpace::RGB),
+    };
+    decoder.set_options(options.set_strict_mode(true).jpeg_set_out_colorspace(space));
+    let pixels = frame.fill(format, Size::new(width, height))?;
+    decoder
+        .decode_into(pixels)
+        .map_err(|e| fault(format_args!("it is damaged or truncated ({e})")))?;
+    let exif = decoder.exif().and_then(|exif| Exif::from_exif_chunk(exif));
+    frame.geometry.orientation = orientation(exif.unwrap_or(Exif::NoTransforms));
+    frame.time = 0.0;
+    Ok(())
+}
+
+fn fault(error: impl std::fmt::Display) -> Error {
+    let cause = error.to_string().replace(['\n', '"'], "");
+    Error::Frame(format!("cannot decode the picture: {cause}"))
 }
 
 fn layout(color: ColorType) -> PixelFormat {
