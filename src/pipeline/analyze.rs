@@ -2,11 +2,11 @@
 
 use std::collections::BTreeSet;
 use std::num::NonZero;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Once;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use super::outputs::Folders;
+use super::outputs::{Folders, is_device};
 use super::tasks::check_overwriting;
 use super::{Ended, Task, run};
 use crate::image::Plane;
@@ -128,11 +128,11 @@ fn prepare_folders(tasks: &[Task]) -> Result<Folders> {
             .into_iter()
             .flatten()
             .try_for_each(|f| made.create(f))?;
-        let first = task.outputs.files().into_iter().next();
-        if let Some((folder, (_, path))) = task.folder.as_ref().zip(first)
-            && proven.insert(folder)
-        {
-            PendingFile::create(&path)?;
+        for (_, path) in task.outputs.files() {
+            let is_file = path != Path::new("-") && !is_device(&path);
+            if is_file && proven.insert(path.with_file_name("")) {
+                PendingFile::create(&path)?;
+            }
         }
     }
     Ok(made)

@@ -73,7 +73,7 @@ impl Input {
                 return open_path(name, Path::new("/dev/stdin"), options);
             }
             Self::Stdin => open_pipe(name, std::io::stdin(), options)?,
-            Self::Pattern(pattern) => Box::new(Sequence::open(pattern, rate)?),
+            Self::Pattern(pattern) => Box::new(Sequence::open(pattern, rate, options.threads)?),
             Self::Url(url) => Box::new(Video::open(name, Location::Url(url.clone()), options)?),
             Self::Demo => Box::new(Drawn::new(rate)),
             #[cfg(feature = "camera")]

@@ -1,9 +1,13 @@
 //! Numbered pictures, read as a video.
 
+use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 
+use rayon::prelude::*;
+use rayon::{ThreadPool, ThreadPoolBuilder};
+
 use super::{Info, Kind, OwnedFrame, Source, read_picture};
-use crate::{Error, Result};
+use crate::{Error, Result, Size};
 
 /// File names with a number in them, written as `frames/%03d.png`.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -59,34 +63,62 @@ impl Pattern {
     }
 }
 
+/// The most bytes of pictures that are decoded side by side.
+const AHEAD_BYTES: usize = 256 << 20;
+
 /// Picture n is shown at (n − first) / rate, so a missing number leaves a gap in time.
 pub(super) struct Sequence {
     info: Info,
     files: Vec<(u64, PathBuf)>,
+    /// The first file that is not yet decoded.
     next: usize,
+    /// Decoded pictures in order, or why one is unreadable.
+    ahead: VecDeque<(OwnedFrame, Result<()>)>,
+    spares: Vec<OwnedFrame>,
+    /// Decodes one picture on each of its threads.
+    pool: ThreadPool,
     /// The first picture that could not be read, and how many could not.
     lost: Option<(Error, usize)>,
 }
 
 impl Sequence {
-    pub fn open(pattern: &Pattern, rate: f64) -> Result<Self> {
+    pub fn open(pattern: &Pattern, rate: f64, threads: usize) -> Result<Self> {
         let files = pattern.files()?;
         let duration = Some(((files[files.len() - 1].0 - files[0].0) as f64 + 1.0) / rate);
-        let (name, picture) = (pattern.path.display().to_string(), Default::default());
-        let info = Info { name, kind: Kind::Video, picture, rate, duration, seekable: true };
-        let mut sequence = Self { info, files, next: 0, lost: None };
+        let (name, picture) = (pattern.path.display().to_string(), Size::default());
+        let mut sequence = Self {
+            info: Info { name, kind: Kind::Video, picture, rate, duration, seekable: true },
+            files,
+            next: 0,
+            ahead: VecDeque::new(),
+            spares: Vec::new(),
+            pool: ThreadPoolBuilder::new().num_threads(threads).build()?,
+            lost: None,
+        };
         let mut first = OwnedFrame::default();
         match sequence.read(&mut first) {
             Err(Error::Damaged(cause)) => return Err(Error::Input(cause)),
             result => result?,
         };
         sequence.info.picture = first.frame().picture_size();
-        sequence.seek(0.0)?;
+        sequence.ahead.push_front((first, Ok(())));
         Ok(sequence)
     }
 
-    fn time(&self, number: u64) -> f64 {
-        (number - self.files[0].0) as f64 / self.info.rate
+    fn decode_ahead(&mut self) {
+        // Until the size is known, one at a time.
+        let fitting = AHEAD_BYTES.checked_div(4 * self.info.picture.area()).unwrap_or(1);
+        let count = self.pool.current_num_threads().min(fitting.max(1));
+        let files = &self.files[self.next..self.files.len().min(self.next + count)];
+        self.next += files.len();
+        self.ahead.resize_with(files.len(), || (self.spares.pop().unwrap_or_default(), Ok(())));
+        let (ahead, first, rate) = (&mut self.ahead, self.files[0].0, self.info.rate);
+        self.pool.install(|| {
+            ahead.par_iter_mut().zip(files).for_each(|((frame, result), (number, path))| {
+                *result = read_picture(path, frame);
+                frame.time = (number - first) as f64 / rate;
+            });
+        });
     }
 }
 
@@ -96,14 +128,17 @@ impl Source for Sequence {
     }
 
     fn read(&mut self, frame: &mut OwnedFrame) -> Result<bool> {
-        while let Some((number, path)) = self.files.get(self.next) {
-            self.next += 1;
-            match read_picture(path, frame) {
-                Ok(()) => {
-                    frame.time = self.time(*number);
+        loop {
+            if self.ahead.is_empty() {
+                self.decode_ahead();
+            }
+            match self.ahead.pop_front() {
+                Some((picture, Ok(()))) => {
+                    self.spares.push(std::mem::replace(frame, picture));
                     return Ok(true);
                 }
-                Err(error) => self.lost.get_or_insert((error, 0)).1 += 1,
+                Some((_, Err(error))) => self.lost.get_or_insert((error, 0)).1 += 1,
+                None => break,
             }
         }
         self.lost.take().map_or(Ok(false), |(first, lost)| {
@@ -112,8 +147,10 @@ impl Source for Sequence {
     }
 
     fn seek(&mut self, time: f64) -> Result<()> {
-        let shown = self.files.partition_point(|&(number, _)| self.time(number) <= time + 1e-6);
+        let wanted = self.files[0].0.saturating_add((time * self.info.rate + 1e-6) as u64);
+        let shown = self.files.partition_point(|&(number, _)| number <= wanted);
         (self.next, self.lost) = (shown.saturating_sub(1), None);
+        self.ahead.clear();
         Ok(())
     }
 }

@@ -57,7 +57,7 @@ fn a_dark_scene_is_not_taken_for_bars() {
 #[test]
 fn a_scene_that_fills_the_bars_is_analyzed_whole() {
     let folder = Folder::new();
-    let bars = "drawbox=0:0:320:70:black:fill:enable='lt(t,2)',drawbox=0:170:320:70:black:fill:enable='lt(t,2)'";
+    let bars = "drawbox=0:0:320:60:black:fill:enable='lt(t,2)',drawbox=0:180:320:60:black:fill:enable='lt(t,2)'";
     folder.ffmpeg(&format!(
         "-loop 1 -r 10 -t 3 -i disc.png -vf \"{bars}\" -g 5 -pix_fmt yuv420p a.mp4"
     ));

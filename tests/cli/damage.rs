@@ -24,7 +24,8 @@ fn assert_partial(folder: &Folder, name: &str, bytes: &[u8]) -> Vec<f64> {
     assert!(found.iter().all(|time| (time * 25.0 - (time * 25.0).round()).abs() < 0.03), "{name}");
     assert_eq!(folder.array("m.partial.npy").shape[0], found.len() as u64);
     assert_eq!(folder.json("m.partial.json")["frames"], found.len());
-    assert_close(&times(&folder.records("r.partial.mp4")), &found, name);
+    let from_first: Vec<_> = found.iter().map(|time| time - found[0]).collect();
+    assert_close(&times(&folder.records("r.partial.mp4")), &from_first, name);
     assert!(["m.npy", "m.json", "t.jsonl", "r.mp4"].iter().all(|name| !folder.path(name).exists()));
     found
 }

@@ -26,6 +26,17 @@ impl Clock {
         Self { tick, period: 1.0 / rate, may_jump, origin: None, offset: 0.0, last: None }
     }
 
+    /// Whether a frame belongs just before the last one, as those do that damage has held back.
+    pub fn is_late(&self, timestamp: Option<i64>) -> bool {
+        let step = |((stamp, origin), last): (_, f64)| self.stated(stamp, origin) - last;
+        let step = timestamp.zip(self.origin).zip(self.last).map(step);
+        step.is_some_and(|step: f64| (-LONGEST_STUMBLE..=0.0).contains(&step))
+    }
+
+    fn stated(&self, timestamp: i64, origin: i64) -> f64 {
+        timestamp.saturating_sub(origin) as f64 * self.tick + self.offset
+    }
+
     /// The time of the next frame.
     pub fn time(&mut self, timestamp: Option<i64>) -> f64 {
         let expected = self.last.map_or(0.0, |last| last + self.period);
@@ -34,7 +45,7 @@ impl Clock {
                 self.offset = expected;
                 stamp
             });
-            stamp.saturating_sub(origin) as f64 * self.tick + self.offset
+            self.stated(stamp, origin)
         });
         let step = self.last.map_or(self.period, |last| stated - last);
         let jumped = self.may_jump && (step <= 0.0 || step > LONGEST_GAP);

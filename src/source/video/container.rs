@@ -44,6 +44,19 @@ pub(super) struct Container {
 
 impl Container {
     pub fn open(name: &str, location: Location, stop: &Stop) -> Result<Self> {
+        let Location::File(path) = location else {
+            return Self::open_with(name, location, false, stop);
+        };
+        // AVI has no timestamps. Read by its index, frames after a hole keep their times; but
+        // frames past the end of an index that stops short are then never reached.
+        let container = Self::open_with(name, Location::File(path.clone()), true, stop)?;
+        if container.input.format().name() == "avi" && !container.index_is_whole() {
+            return Self::open_with(name, Location::File(path), false, stop);
+        }
+        Ok(container)
+    }
+
+    fn open_with(name: &str, location: Location, by_index: bool, stop: &Stop) -> Result<Self> {
         init_ffmpeg();
         let remote = matches!(location, Location::Url(_));
         let waiting_since = Arc::new(Mutex::new(Instant::now()));
@@ -63,7 +76,7 @@ impl Container {
             Location::Url(url) => (None, url),
         };
         let complaints = Complaints::new();
-        let mut input = open_input(io, &url, interrupt, &complaints).map_err(fault)?;
+        let mut input = open_input(io, &url, by_index, interrupt, &complaints).map_err(fault)?;
         // Before and after the probe, which decodes: some containers state no size themselves.
         let check_sizes = |input: &Input| {
             let sizes = input.streams().filter(is_video).map(|stream| stored_size(&stream));
@@ -74,7 +87,11 @@ impl Container {
         check_sizes(&input)?;
         let rank = |stream: &Stream<'_>| {
             let default = stream.disposition().contains(Disposition::DEFAULT);
-            (stream.frames() != 1, default, stored_size(stream).area(), -(stream.index() as i64))
+            // A cover is not always marked as one.
+            let frames =
+                seconds(&input, stream).map(|seconds| seconds * f64::from(stream.avg_frame_rate()));
+            let still = stream.frames() == 1 || frames.is_some_and(|n| (0.5..1.5).contains(&n));
+            (!still, default, stored_size(stream).area(), -(stream.index() as i64))
         };
         let video = input.streams().filter(is_video).max_by_key(rank).map(|stream| stream.index());
         let video = video.ok_or_else(|| Error::input(name, "it has no video stream"))?;
@@ -102,10 +119,25 @@ impl Container {
 
     /// Seconds of video, as the container states them.
     pub fn duration(&self) -> Option<f64> {
-        let stream = self.stream();
-        let own = stream.duration() as f64 * f64::from(stream.time_base());
         let whole = self.input.duration() as f64 / f64::from(ffi::AV_TIME_BASE);
-        [own, whole].into_iter().find(|seconds| seconds.is_finite() && *seconds > 0.0)
+        seconds(&self.input, &self.stream()).or(Some(whole).filter(|&whole| whole > 0.0))
+    }
+
+    fn index_is_whole(&self) -> bool {
+        let stream = self.stream();
+        let (last, any) = (stream.frames() - 1, ffi::AVSEEK_FLAG_ANY);
+        // SAFETY: the stream is valid, and its index is only read.
+        last >= 0
+            && unsafe { ffi::av_index_search_timestamp(stream.as_ptr().cast_mut(), last, any) } >= 0
+    }
+
+    /// The bytes read so far, if the last read ran into the end of the input.
+    pub fn exhausted_at(&self) -> Option<i64> {
+        // SAFETY: the context is open; its I/O is null or valid. This seek only tells the position.
+        unsafe {
+            let io = (*self.input.as_ptr()).pb;
+            (!io.is_null() && (*io).eof_reached != 0).then(|| ffi::avio_seek(io, 0, 1))
+        }
     }
 
     /// Frames a second.
@@ -167,6 +199,23 @@ fn is_video(stream: &Stream<'_>) -> bool {
         && !stream.disposition().contains(Disposition::ATTACHED_PIC)
 }
 
+/// A stream's length. Matroska has it only as a tag, which gives its end as H:M:S.
+fn seconds(input: &Input, stream: &Stream<'_>) -> Option<f64> {
+    let matroska = input.format().name().starts_with("matroska");
+    let tick = f64::from(stream.time_base());
+    let tagged = stream.metadata().get("DURATION").and_then(|tag| {
+        let end =
+            tag.split(':').try_fold(0.0, |sum, part| Some(60.0 * sum + part.parse::<f64>().ok()?));
+        Some(end? - stream.start_time().max(0) as f64 * tick)
+    });
+    // Other containers inherit the tag from the file that they were made from.
+    let tagged = tagged.filter(|_| matroska);
+    [tagged, Some(stream.duration() as f64 * tick)]
+        .into_iter()
+        .flatten()
+        .find(|seconds| seconds.is_finite() && *seconds > 0.0)
+}
+
 fn stored_size(stream: &Stream<'_>) -> Size {
     // SAFETY: a stream's parameters live as long as it does.
     let parameters = unsafe { &*(*stream.as_ptr()).codecpar };
@@ -177,10 +226,14 @@ fn stored_size(stream: &Stream<'_>) -> Size {
 fn open_input(
     mut io: Option<StreamIo>,
     url: &str,
+    by_index: bool,
     interrupt: impl FnMut() -> bool + Send + 'static,
     complaints: &Complaints,
 ) -> Result<Input, ffmpeg_next::Error> {
     let mut options = Dictionary::new();
+    if by_index {
+        options.set("fflags", "+sortdts");
+    }
     if io.is_some() {
         options.set("format_whitelist", SELF_CONTAINED);
         options.set("protocol_whitelist", "none");
@@ -202,7 +255,7 @@ fn open_input(
         (*context).pb = io.as_mut().map_or(ptr::null_mut(), StreamIo::as_mut_ptr);
         let mut options = options.disown();
         let status =
-            ffi::avformat_open_input(&mut context, url.as_ptr(), ptr::null(), &mut options);
+            ffi::avformat_open_input(&mut context, url.as_ptr(), ptr::null_mut(), &mut options);
         Dictionary::own(options);
         match io {
             _ if status < 0 => Err(status.into()),

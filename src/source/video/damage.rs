@@ -17,6 +17,8 @@ pub(super) struct Damage {
     suspect: Option<u32>,
     /// The decoding time of the last video packet, and the step to it.
     last: Option<(i64, i64)>,
+    /// The byte at which the last video packet ends.
+    end: Option<i64>,
 }
 
 impl Damage {
@@ -32,6 +34,8 @@ impl Damage {
     /// Whether a video packet shows that data is missing.
     pub fn shows_loss(&mut self, packet: &Packet, may_jump: bool) -> bool {
         let before = self.last;
+        self.end =
+            (packet.position() >= 0).then(|| packet.position() as i64 + packet.size() as i64);
         if let Some(dts) = packet.dts() {
             self.last = Some((dts, before.map_or(0, |(last, _)| dts.saturating_sub(last))));
         }
@@ -54,11 +58,19 @@ impl Damage {
 
     /// Whether a container that has ended promised more.
     pub fn ended_early(&self, container: &Container) -> bool {
-        // These count frame periods in their header, and do not complain when they fall short.
-        let counted = matches!(container.input.format().name(), "avi" | "ivf");
-        let reached =
-            self.last.map_or(0, |(dts, step)| dts.saturating_add(step.max(1).saturating_mul(2)));
-        self.suspect.is_some() || counted && reached < container.stream().frames()
+        let short = match container.input.format().name() {
+            // These count frame periods in their header.
+            "avi" | "ivf" => self.last.is_some_and(|(dts, step)| {
+                dts.saturating_add(step.max(1).saturating_mul(2)) < container.stream().frames()
+            }),
+            // These pass over a last frame that is cut off. A GIF ends with one byte more.
+            "gif" | "yuv4mpegpipe" => {
+                self.end.zip(container.exhausted_at()).is_some_and(|(end, read)| read > end + 1)
+            }
+            // The others complain.
+            _ => false,
+        };
+        short || self.suspect.is_some()
     }
 
     /// What was lost, in words, once.

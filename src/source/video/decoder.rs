@@ -1,7 +1,7 @@
 //! A video decoder: packets in, pictures out.
 
 use ffmpeg_next::codec::{self, Id, threading};
-use ffmpeg_next::{Stream, decoder};
+use ffmpeg_next::{Packet, Stream, decoder};
 
 use super::MAX_VIDEO_PIXELS;
 use super::complaints::Complaints;
@@ -41,4 +41,30 @@ pub(super) fn open(
     let mut decoder = context.decoder();
     decoder.set_packet_time_base(stream.time_base());
     decoder.open_as(codec).and_then(decoder::Opened::video).map_err(fault)
+}
+
+/// Spots where an H.264 byte stream changes its format. FFmpeg's decoder loses a frame there,
+/// unless it is drained first.
+#[derive(Default)]
+pub(super) struct FormatWatch {
+    /// The start of the sequence parameter set in force, which holds the size and the depth.
+    parameters: Option<[u8; 16]>,
+}
+
+impl FormatWatch {
+    pub fn changes(&mut self, packet: &Packet) -> bool {
+        const IDR: u8 = 5;
+        const SEQUENCE_PARAMETERS: u8 = 7;
+        let data = packet.data().filter(|data| packet.is_key() && data.starts_with(&[0, 0, 0, 1]));
+        let data = data.unwrap_or_default();
+        let unit = |kind| {
+            let at = data
+                .windows(4)
+                .take(4096)
+                .position(|w| w[..3] == [0, 0, 1] && w[3] & 31 == kind)?;
+            data[at + 4..].first_chunk::<16>().copied()
+        };
+        let Some(new) = unit(SEQUENCE_PARAMETERS) else { return false };
+        self.parameters.replace(new).is_some_and(|old| old != new) && unit(IDR).is_some()
+    }
 }

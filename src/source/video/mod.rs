@@ -19,6 +19,7 @@ pub(crate) use complaints::init_ffmpeg;
 pub(super) use container::Location;
 use container::{Container, stream_fault};
 use damage::Damage;
+use decoder::FormatWatch;
 pub use library::Ffmpeg;
 pub(crate) use library::video_encoder;
 pub(crate) use pixels::Scaler;
@@ -50,6 +51,7 @@ pub(super) struct Video {
     info: Info,
     container: Container,
     decoder: ffmpeg_next::decoder::Video,
+    format_watch: FormatWatch,
     clock: Clock,
     damage: Damage,
     orientation: Orientation,
@@ -90,6 +92,7 @@ impl Video {
             info: Info { name, kind, picture: Size::default(), rate, duration, seekable },
             container,
             decoder,
+            format_watch: FormatWatch::default(),
             clock,
             damage: Damage::default(),
             orientation: orientation.unwrap_or_default(),
@@ -163,12 +166,22 @@ impl Video {
                     if flawed || complained {
                         self.note_damage();
                     }
-                    if flawed && self.info.kind == Kind::Live {
+                    let late = self.damage.is_noted()
+                        && !picture.is_key()
+                        && self.clock.is_late(picture.timestamp());
+                    if late || flawed && self.info.kind == Kind::Live {
                         self.skipped += 1;
                         continue;
                     }
                     let time = self.time(&picture);
                     return Ok(Some((picture, time)));
+                }
+                Err(ffmpeg_next::Error::Eof) if self.ended.is_none() => {
+                    // It was drained for a change of format, and the packet that brings it waits.
+                    self.decoder.flush();
+                    self.decoder
+                        .send_packet(&self.packet)
+                        .or_else(|error| self.lose_frame(error))?;
                 }
                 Err(ffmpeg_next::Error::Eof) => break,
                 Err(ffmpeg_next::Error::Other { errno: ffmpeg_next::error::EAGAIN }) => {
@@ -210,7 +223,14 @@ impl Video {
                     if self.damage.shows_loss(&self.packet, self.container.may_jump()) {
                         self.note_damage();
                     }
-                    return self.decoder.send_packet(&self.packet).or_else(|e| self.lose_frame(e));
+                    let changes = self.decoder.id() == codec::Id::H264
+                        && self.format_watch.changes(&self.packet);
+                    let sent = if changes {
+                        self.decoder.send_eof()
+                    } else {
+                        self.decoder.send_packet(&self.packet)
+                    };
+                    return sent.or_else(|error| self.lose_frame(error));
                 }
                 Err(ffmpeg_next::Error::Other { errno: ffmpeg_next::error::EAGAIN })
                     if errors < MAX_READ_ERRORS =>
@@ -292,6 +312,7 @@ impl Video {
             return false;
         }
         self.decoder.flush();
+        self.format_watch = FormatWatch::default();
         self.clock.rewind();
         self.ahead.clear();
         self.ended = None;
