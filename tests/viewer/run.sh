@@ -20,10 +20,13 @@ camera)
   tool=$(realpath "${SALIENS_SHARED:?must name the shared folder}/tools/with-virtual-camera")
   viewer=$(program --test viewer)
   library=$(program --lib)
-  # Xvfb compiles its keymap into /var/lib/xkb. nokhwa cannot open a camera at a fractional rate.
+  # There this machine's files are read-only, and Xvfb writes to two folders.
+  # nokhwa cannot open a camera that is at a fractional rate.
+  [[ -d /tmp/.X11-unix ]] || mkdir -m 1777 /tmp/.X11-unix
   # shellcheck disable=SC2016
   CAMERA_TIMEOUT=900 "$tool" bash -ec '
     mount -t tmpfs xkb /var/lib/xkb
+    mount -t tmpfs x11 /tmp/.X11-unix
     v4l2-ctl --set-fmt-video width=640,height=480 --set-parm 25
     "$1" --ignored camera::
     "$2" --ignored camera:: --test-threads 1' - "$library" "$viewer"
