@@ -8,7 +8,7 @@ const CLIPS: [(&str, &str); 9] = [
     ("a.mkv", "-cluster_time_limit 200"),
     ("hevc.mkv", "-c:v libx265 -x265-params log-level=none"),
     ("a.webm", "-deadline realtime"),
-    ("a.ts", ""),
+    ("a.ts", "-c:v libx264"),
     ("a.avi", "-c:v mjpeg"),
     ("a.gif", ""),
     ("a.y4m", ""),

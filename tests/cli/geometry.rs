@@ -144,12 +144,14 @@ fn interlaced_video_gives_one_frame_for_each_and_no_combing() {
 #[test]
 fn a_change_of_size_and_format_keeps_the_first_coordinates() {
     let folder = Folder::new();
-    folder.ffmpeg(&format!("{DISC_VIDEO} -pix_fmt yuv420p a.ts"));
-    folder.ffmpeg(&format!("{DISC_VIDEO} -s 640x480 -pix_fmt yuv444p10le b.ts"));
-    folder.write("joined.ts", [folder.read("a.ts"), folder.read("b.ts")].concat());
-    folder.assert_finds("joined.ts --render out.mp4", DISC, (320, 240));
-    let expected: Vec<_> = (0..20).map(|frame| f64::from(frame) / 10.0).collect();
-    assert_close(&times(&folder.records("joined.ts")), &expected, "joined.ts");
+    for (codec, format) in [("libx264", "yuv444p10le"), ("mpeg2video -q:v 2", "yuv422p")] {
+        folder.ffmpeg(&format!("{DISC_VIDEO} -c:v {codec} -pix_fmt yuv420p a.ts"));
+        folder.ffmpeg(&format!("{DISC_VIDEO} -c:v {codec} -s 640x480 -pix_fmt {format} b.ts"));
+        folder.write("joined.ts", [folder.read("a.ts"), folder.read("b.ts")].concat());
+        folder.assert_finds("joined.ts --render out.mp4", DISC, (320, 240));
+        let expected: Vec<_> = (0..20).map(|frame| f64::from(frame) / 10.0).collect();
+        assert_close(&times(&folder.records("joined.ts")), &expected, codec);
+    }
 }
 
 #[test]

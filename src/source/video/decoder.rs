@@ -43,28 +43,30 @@ pub(super) fn open(
     decoder.open_as(codec).and_then(decoder::Opened::video).map_err(fault)
 }
 
-/// Spots where an H.264 byte stream changes its format. FFmpeg's decoder loses a frame there,
-/// unless it is drained first.
+/// Spots where an H.264 or MPEG-2 byte stream changes its format. FFmpeg's decoders lose a frame
+/// there, unless they are drained first.
 #[derive(Default)]
 pub(super) struct FormatWatch {
-    /// The start of the sequence parameter set in force, which holds the size and the depth.
-    parameters: Option<[u8; 16]>,
+    /// The start of the sequence header in force, which holds the size.
+    header: Vec<u8>,
 }
 
 impl FormatWatch {
-    pub fn changes(&mut self, packet: &Packet) -> bool {
-        const IDR: u8 = 5;
-        const SEQUENCE_PARAMETERS: u8 = 7;
-        let data = packet.data().filter(|data| packet.is_key() && data.starts_with(&[0, 0, 0, 1]));
+    pub fn changes(&mut self, codec: Id, packet: &Packet) -> bool {
+        let data = packet.data().filter(|data| packet.is_key() && data.starts_with(&[0, 0]));
         let data = data.unwrap_or_default();
-        let unit = |kind| {
-            let at = data
-                .windows(4)
-                .take(4096)
-                .position(|w| w[..3] == [0, 0, 1] && w[3] & 31 == kind)?;
-            data[at + 4..].first_chunk::<16>().copied()
+        // The bytes after the start code whose next byte is `kind`, under `mask`.
+        let unit = |mask: u8, kind: u8, length: usize| {
+            let starts = |bytes: &[u8]| bytes[..3] == [0, 0, 1] && bytes[3] & mask == kind;
+            data[data.windows(4).take(4096).position(starts)? + 4..].get(..length)
         };
-        let Some(new) = unit(SEQUENCE_PARAMETERS) else { return false };
-        self.parameters.replace(new).is_some_and(|old| old != new) && unit(IDR).is_some()
+        let (header, starts_anew) = match codec {
+            // A sequence parameter set, and an IDR picture.
+            Id::H264 => (unit(0x1f, 7, 16), unit(0x1f, 5, 0).is_some()),
+            Id::MPEG1VIDEO | Id::MPEG2VIDEO => (unit(0xff, 0xb3, 3), true),
+            _ => return false,
+        };
+        let Some(header) = header.filter(|&header| header != self.header) else { return false };
+        !std::mem::replace(&mut self.header, header.to_vec()).is_empty() && starts_anew
     }
 }
