@@ -136,6 +136,7 @@ impl Bench {
             "uniform", 4.0, Random::new(1).uniform(size, place);
             "background_noise", 0.0, c.add_background_noise(&mut Random::new(1), 1.0);
             "crop", 8.0, a.crop((5, 7), inner);
+            "crop_u8", 2.0, bytes.crop((5, 7), inner);
             "paste", 8.0, c.paste(&patch, (5, 7));
             "paste_rgb", 24.0, canvas.paste(&color_patch, (5, 7));
             "overlay", 12.0, c.overlay(&patch, (5, 7));

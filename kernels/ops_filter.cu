@@ -85,16 +85,16 @@ extern "C" __global__ void __launch_bounds__(SHORT_THREADS, 4) filter_even_rows(
     short_filter<2>(in, out, job);
 }
 
-constexpr int TILE_HEIGHT = THREADS / COLUMNS * SAMPLE_ROWS;
+constexpr int TILE_HEIGHT = THREADS / COLUMNS * TILE_ROWS;
 
 // A thread's outputs, down one column of the block's tile.
 struct Column {
-    float at[SAMPLE_ROWS];
+    float at[TILE_ROWS];
 };
 
 // Adds a chunk of nx by ny `taps` times the samples from `corner` on, which slide down each column.
 __forceinline__ void sweep(const float* taps, int nx, int ny, const float* corner, Column& sums) {
-    constexpr int N = SAMPLE_ROWS;
+    constexpr int N = TILE_ROWS;
 #pragma unroll 1
     for (int i = 0; i < nx; i++) {
         const float *samples = corner + i, *weights = taps + i * ny;
@@ -114,11 +114,8 @@ __forceinline__ void sweep(const float* taps, int nx, int ny, const float* corne
     }
 }
 
-// What is summed under the kernel. INSIDE is 1 in the image and 0 around it.
-enum Term { SAMPLES, SQUARES, INSIDE };
-
-// The sum of `TERM` times the taps, or of it alone. A block takes one tile, and the kernel in chunks.
-template <Term TERM, bool WEIGHTED> __forceinline__ Column sum_window(const View& in, const View& kernel, const Convolution& job) {
+// The convolution, or the `ENERGY` under the kernel. A block takes one tile, and the kernel in chunks.
+template <bool ENERGY> __forceinline__ Column sum_window(const View& in, const View& kernel, const Convolution& job) {
     constexpr int WARPS = THREADS / WARP, LOADS = 5;
     float *taps = dynamic_shared(), *tile = taps + CHUNK * CHUNK;
     const bool replicate = job.border == REPLICATE;
@@ -132,18 +129,17 @@ template <Term TERM, bool WEIGHTED> __forceinline__ Column sum_window(const View
         // Flipped, and column by column.
         const auto tap = [&](int k) {
             const int i = quotient(k & 0xffff, ny);
-            return WEIGHTED ? row(kernel, kernel.height - 1 - chunk_y - (k - i * ny))[kernel.width - 1 - chunk_x - i] : 1;
+            return ENERGY ? 1 : row(kernel, kernel.height - 1 - chunk_y - (k - i * ny))[kernel.width - 1 - chunk_x - i];
         };
         const float first_tap = tap(min(threadIdx.x, nx * ny - 1));
-        if (chunk > 0 || TERM != SAMPLES || !WEIGHTED) __syncthreads();
+        if (chunk > 0 || ENERGY) __syncthreads();
 #pragma unroll 1
         for (int first = threadIdx.x / WARP; first < rows && 4 * lane_id() < skip + COLUMNS + nx - 1; first += LOADS * WARPS) {
             float4 quads[LOADS];
 #pragma unroll
             for (int k = 0; k < LOADS; k++) {
                 const int r = first + k * WARPS;
-                const bool wanted = r < rows & (replicate | unsigned(up + r) < in.height);
-                quads[k] = TERM == INSIDE ? splat(wanted) : load_nearest(wanted, in, x, up + r);
+                quads[k] = load_nearest(r < rows & (replicate | unsigned(up + r) < in.height), in, x, up + r);
             }
             if (x < 0 || x + 4 > in.width) {
 #pragma unroll
@@ -152,60 +148,58 @@ template <Term TERM, bool WEIGHTED> __forceinline__ Column sum_window(const View
 #pragma unroll
             for (int k = 0; k < LOADS; k++) {
                 const int r = first + k * WARPS;
-                if (r < rows) quad(tile + r * TILE_PITCH + 4 * lane_id()) = TERM == SQUARES ? quads[k] * quads[k] : quads[k];
+                if (r < rows) quad(tile + r * TILE_PITCH + 4 * lane_id()) = ENERGY ? quads[k] * quads[k] : quads[k];
             }
         }
         taps[threadIdx.x] = first_tap;
 #pragma unroll 1
         for (int k = threadIdx.x + THREADS; k < nx * ny; k += THREADS) taps[k] = tap(k);
         __syncthreads();
-        sweep(taps, nx, ny, tile + threadIdx.x / COLUMNS * SAMPLE_ROWS * TILE_PITCH + skip + threadIdx.x % COLUMNS, sums);
+        sweep(taps, nx, ny, tile + threadIdx.x / COLUMNS * TILE_ROWS * TILE_PITCH + skip + threadIdx.x % COLUMNS, sums);
     }
     return sums;
 }
 
-// Writes `value(r, y)` down this thread's column.
-template <class Value> __forceinline__ void write_column(View out, Value value) {
-    const int x = thread_column(), top = thread_band() * SAMPLE_ROWS;
-    out.first += 4 * x;
+// Writes `value(r)` down this thread's column.
+template <class Value> __forceinline__ void write_column(const View& out, Value value) {
+    const int x = thread_column(), top = thread_band() * TILE_ROWS, rows = x < out.width ? out.height - top : 0;
+    float* at = row(out, top) + x;
 #pragma unroll
-    for (int r = 0; r < SAMPLE_ROWS; r++) {
-        if (x < out.width && top + r < out.height) *row(out, top + r) = value(r, top + r);
+    for (int r = 0; r < TILE_ROWS; r++, at += out.pitch / 4) {
+        if (r < rows) *at = value(r);
     }
 }
 
-// The clean and the mean rule, which take more passes over the tiles at the border.
-template <bool IS_MEAN> __forceinline__ void convolve_mended(const View& in, const View& kernel, const View& out, const Convolution& job) {
-    const auto inside = [](int start, int length, int n) { return min(start + length, n) - max(start, 0); };
-    const int columns = COLUMNS + kernel.width - 1, rows = TILE_HEIGHT + kernel.height - 1;
-    const Column sums = sum_window<SAMPLES, true>(in, kernel, job);
-    if (inside(blockIdx.x * COLUMNS - job.before[0], columns, in.width) == columns &&
-        inside(blockIdx.y * TILE_HEIGHT - job.before[1], rows, in.height) == rows) {
-        return write_column(out, [&](int r, int) { return sums.at[r]; });
-    }
-    float own = 0;
-    for (int j = threadIdx.x / WARP; j < kernel.height; j += THREADS / WARP) {
-        own += warp_reduce<float>(row(kernel, j), kernel.width, 0, [](float a, float b) { return a + b; });
-    }
-    const float total = block_reduce(lane_id() == 0 ? own : 0, 0.0f, [](float a, float b) { return a + b; });
-    const Column used = sum_window<INSIDE, true>(in, kernel, job), plain = IS_MEAN ? sum_window<SAMPLES, false>(in, kernel, job) : Column{};
-    write_column(out, [&](int r, int y) {
-        const int count = inside(thread_column() - job.before[0], kernel.width, in.width) * inside(y - job.before[1], kernel.height, in.height);
-        if (count == kernel.width * kernel.height) return sums.at[r];
-        return IS_MEAN ? sums.at[r] + (total - used.at[r]) * __fdividef(plain.at[r], count) : sums.at[r] * clean_gain(total, used.at[r]);
-    });
+extern "C" __global__ void __launch_bounds__(THREADS, 4) convolve(View in, View kernel, View out, Convolution job) {
+    const Column sums = sum_window<false>(in, kernel, job);
+    write_column(out, [&](int r) { return sums.at[r]; });
 }
-
-KERNEL convolve(View in, View kernel, View out, Convolution job) {
-    const Column sums = sum_window<SAMPLES, true>(in, kernel, job);
-    write_column(out, [&](int r, int) { return sums.at[r]; });
-}
-
-KERNEL convolve_clean(View in, View kernel, View out, Convolution job) { convolve_mended<false>(in, kernel, out, job); }
-KERNEL convolve_mean(View in, View kernel, View out, Convolution job) { convolve_mended<true>(in, kernel, out, job); }
 
 KERNEL convolve_normalized(View in, View kernel, View out, Convolution job) {
-    const Column sums = sum_window<SAMPLES, true>(in, kernel, job), energy = sum_window<SQUARES, false>(in, kernel, job);
-    write_column(out, [&](int r, int) { return energy.at[r] == 0 ? 0 : fabsf(sums.at[r]) * rsqrtf(energy.at[r]); });
+    const Column sums = sum_window<false>(in, kernel, job), energy = sum_window<true>(in, kernel, job);
+    write_column(out, [&](int r) { return energy.at[r] == 0 ? 0 : fabsf(sums.at[r]) * rsqrtf(energy.at[r]); });
+}
+
+// Turns the zero rule into the clean or the mean rule. A thread takes one pixel whose window is not
+// whole: first those above and below the whole windows, and then those beside them.
+KERNEL mend_border(View in, View kernel, View out, Convolution job) {
+    const int whole_x = max(in.width - kernel.width + 1, 0), whole_y = max(in.height - kernel.height + 1, 0);
+    const int index = blockIdx.x * THREADS + threadIdx.x, beside = index - (in.height - whole_y) * in.width;
+    if (index >= in.width * in.height - whole_x * whole_y) return;
+    const auto around = [&](int axis, int i, int whole) { return i < job.before[axis] ? i : i + whole; };
+    const int x = beside < 0 ? index % in.width : around(0, beside % (in.width - whole_x), whole_x);
+    const int y = beside < 0 ? around(1, index / in.width, whole_y) : job.before[1] + beside / (in.width - whole_x);
+    float total = 0, used = 0, sum = 0, count = 0;
+#pragma unroll 8
+    for (int k = 0, i = 0, j = 0; k < kernel.width * kernel.height; k++) {
+        const int u = x - job.before[0] + i, v = y - job.before[1] + j;
+        const float weight = __ldg(row(kernel, kernel.height - 1 - j) + kernel.width - 1 - i);
+        const float value = job.border == CLEAN ? 0 : __ldg(row(in, limit(v, in.height)) + limit(u, in.width));
+        total += weight;
+        if (unsigned(u) < in.width && unsigned(v) < in.height) used += weight, sum += value, count++;
+        if (++i == kernel.width) i = 0, j++;
+    }
+    float& result = row(out, y)[x];
+    result = job.border == CLEAN ? result * clean_gain(total, used) : result + (total - used) * sum / count;
 }
 }

@@ -7,6 +7,8 @@ constexpr int COLUMNS = 64;
 // The rows of a thread that takes 16 bytes of each, and of one that takes a single sample.
 constexpr int QUAD_ROWS = 2;
 constexpr int SAMPLE_ROWS = 8;
+// The bytes of a cache line, to which the drawing kernels align their warps.
+constexpr int LINE = 128;
 constexpr int REDUCE_BLOCKS = 1024;
 // The filters that run in registers, and the input rows that each of their warps steps over.
 constexpr int SHORT_RADIUS = 4;
@@ -15,6 +17,8 @@ constexpr int SHORT_ROWS = 8;
 constexpr int SHORT_THREADS = 128;
 // The side of the part of a kernel that `convolve` takes at a time.
 constexpr int CHUNK = 32;
+// The rows of a thread of `convolve`, and the pitch of its block's tile.
+constexpr int TILE_ROWS = 16;
 constexpr int TILE_PITCH = 100;
 // The columns that a warp pools at a time.
 constexpr int POOL_SPAN = 256;

@@ -93,6 +93,8 @@ pub struct Memory {
 impl Memory {
     /// Bytes of unspecified value.
     pub fn new(place: Place, bytes: usize) -> Result<Self> {
+        // Eight sizes to an octave, so that images of about the same size share blocks.
+        let bytes = bytes.next_multiple_of(1 << bytes.ilog2().saturating_sub(3));
         let pooled = Pool::lock().take(place, bytes);
         let block = match pooled.map_or_else(|| Block::new(place, bytes), Ok) {
             Ok(block) => block,

@@ -128,7 +128,7 @@ impl Raster {
         unsafe { std::slice::from_raw_parts(self.address() as *const u8, self.span()) }
     }
 
-    fn bytes_mut(&mut self) -> &mut [u8] {
+    pub fn bytes_mut(&mut self) -> &mut [u8] {
         assert!(self.place().of_results() == Place::Host && self.is_writable());
         // SAFETY: the memory holds the span, and nothing else refers to it.
         unsafe { std::slice::from_raw_parts_mut(self.address() as *mut u8, self.span()) }

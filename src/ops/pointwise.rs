@@ -45,9 +45,15 @@ pub(super) struct Pointwise<'a> {
     pub range: [f32; 2],
 }
 
-impl Pointwise<'_> {
+impl<'a> Pointwise<'a> {
     fn unary(function: Function) -> Self {
         Self { function, second: Second::Number(0.0), range: [0.0; 2] }
+    }
+
+    fn normalize(extremes: &'a Image, range: RangeInclusive<f32>) -> Result<Self> {
+        let range: [f32; 2] = range.into_inner().into();
+        require(all_finite(&range), "the range to normalize to must be finite")?;
+        Ok(Self { function: Function::Normalize, second: Second::Scalar(&extremes.raster), range })
     }
 
     fn clamp(range: RangeInclusive<f32>) -> Result<Self> {
@@ -164,18 +170,14 @@ impl<T: Float> Image<T> {
 
     /// Stretches the samples linearly to fill `range`. A flat image gives the range's start.
     pub fn normalize(&self, range: RangeInclusive<f32>) -> Result<Self> {
-        let mut image = self.clone();
-        image.normalize_in_place(range)?;
-        Ok(image)
+        let extremes = self.reduce(Reduction::Range)?;
+        self.mapped(Pointwise::normalize(&extremes, range)?)
     }
 
     /// [`Image::normalize`] in place.
     pub fn normalize_in_place(&mut self, range: RangeInclusive<f32>) -> Result<()> {
-        let range: [f32; 2] = range.into_inner().into();
-        require(all_finite(&range), "the range to normalize to must be finite")?;
         let extremes = self.reduce(Reduction::Range)?;
-        let second = Second::Scalar(&extremes.raster);
-        self.map(Pointwise { function: Function::Normalize, second, range })
+        self.map(Pointwise::normalize(&extremes, range)?)
     }
 
     /// Rounds to the nearest of 0 to 255, halves to even. NaN gives 0.

@@ -23,9 +23,14 @@ fn clones_copy_on_write(place: Place) -> Result<()> {
 
 fn memory_returns_to_the_pool(place: Place) -> Result<()> {
     // No other test has this size. Their traffic may push a block out, but not every time.
-    let address = || Ok(Image::<u8>::new(Size::new(7777, 13), place)?.as_ptr());
-    let addresses = (0..8).map(|_| address()).collect::<Result<Vec<_>>>()?;
-    assert!(addresses.windows(2).any(|pair| pair[0] == pair[1]));
+    let image = |height| Image::<u8>::new(Size::new(7777, height), place);
+    let is_reused = || -> Result<bool> {
+        let address = image(1300)?.as_ptr();
+        // An allocator would put this one where the first was.
+        let _smaller = image(1000)?;
+        Ok(image(1300)?.as_ptr() == address)
+    };
+    assert!((0..8).any(|_| is_reused().unwrap()));
     Ok(())
 }
 

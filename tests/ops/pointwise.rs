@@ -62,6 +62,9 @@ fn functions(place: Place) -> Result<()> {
         c.clamp_in_place(-20.0..=50.0)?;
         c.abs_in_place()?;
         assert_same("in place", &c, size, |x, y| q.at(x, y).clamp(-20.0, 50.0).abs());
+        c.normalize_in_place(5.0..=5.0)?;
+        c.rectify_in_place()?;
+        assert_same("no range", &c, size, |_, _| 5.0);
         assert_same(
             "flat",
             &Image::filled(size, place, 7.0)?.normalize(1.0..=10.0)?,

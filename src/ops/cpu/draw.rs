@@ -1,9 +1,12 @@
 //! Rectangles that are copied or filled.
 
+use std::hint::{black_box, select_unpredictable};
+
 use fearless_simd::prelude::*;
 use fearless_simd_macros::simd;
 
-use crate::image::{Raster, Rect, Rgb};
+use crate::backend::cpu::filter::{load, store};
+use crate::image::{Raster, Rect};
 use crate::ops::draw::{Pattern, Transfer};
 
 /// The bytes of each row of `rect`.
@@ -29,24 +32,25 @@ pub fn transfer(job: Transfer, out: &mut Raster) {
 }
 
 #[simd]
-fn overlay<S: Simd>(_: S, channels: usize, row: &[f32], out: &mut [f32]) {
-    // Blending the bits keeps the compiler from masked stores, which some CPUs run slowly.
-    let pick = |shown: bool, over: f32, under: f32| {
-        let mask = u32::from(shown).wrapping_neg();
-        f32::from_bits(over.to_bits() & mask | under.to_bits() & !mask)
-    };
-    if channels == 1 {
-        for (out, over) in out.iter_mut().zip(row) {
-            *out = pick(*over > 0.0, *over, *out);
+fn overlay<S: Simd>(simd: S, channels: usize, row: &[f32], out: &mut [f32]) {
+    if channels == 3 {
+        for (out, over) in out.as_chunks_mut::<3>().0.iter_mut().zip(row.as_chunks::<3>().0) {
+            *out = *select_unpredictable(over[0] + over[1] + over[2] > 0.0, over, &*out);
         }
         return;
     }
-    let pixels: &[Rgb] = row.as_chunks().0;
-    for (out, over) in out.as_chunks_mut::<3>().0.iter_mut().zip(pixels) {
-        for c in 0..3 {
-            out[c] = pick(over[0] + over[1] + over[2] > 0.0, over[c], out[c]);
-        }
+    let whole = row.len() - row.len() % S::f32s::LEN;
+    // An opaque factor keeps the compiler from masked stores, which some CPUs run slowly.
+    let one = black_box(1.0_f32);
+    for x in (0..whole).step_by(S::f32s::LEN) {
+        let over = load(simd, row, x);
+        store::<S>(over.simd_gt(0.0).select(over, load(simd, out, x) * one), out, x);
     }
+    out.iter_mut()
+        .zip(row)
+        .skip(whole)
+        .filter(|(_, over)| **over > 0.0)
+        .for_each(|(out, over)| *out = *over);
 }
 
 pub fn fill(pattern: Pattern, rect: Rect, out: &mut Raster) {

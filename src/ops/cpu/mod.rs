@@ -13,6 +13,7 @@ mod color;
 mod convolve;
 mod draw;
 mod features;
+mod interpolate;
 mod pointwise;
 mod random;
 mod reduce;
@@ -23,10 +24,11 @@ pub(super) use color::{demosaic, luminance, merge, opponency, split};
 pub(super) use convolve::convolve;
 pub(super) use draw::{fill, transfer};
 pub(super) use features::{attenuate, bell, center_surround, modulate};
+pub(super) use interpolate::{interpolate, sample};
 pub(super) use pointwise::{pointwise, to_bytes, to_floats};
 pub(super) use random::noise;
 pub(super) use reduce::reduce;
-pub(super) use resample::{decimate, interpolate, pool, sample};
+pub(super) use resample::{decimate, pool};
 pub(super) use separable::separable;
 
 /// The floats in the widest vector.

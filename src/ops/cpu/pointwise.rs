@@ -14,10 +14,20 @@ pub fn pointwise(job: Pointwise, input: Option<&Raster>, out: &mut Raster) {
         Second::Scalar(scalar) => scalar.row(0)[0],
         Second::Image(_) => [0.0; 2],
     };
+    let other = if let Second::Image(image) = job.second { Some(image) } else { None };
+    let map = |a, b, out| vectorized!(map_row(job.function, job.range, words, a, b, out));
+    // Rows without gaps are one long row.
+    if [input, other, Some(out)]
+        .into_iter()
+        .flatten()
+        .all(|raster| raster.pitch == raster.row_bytes())
+    {
+        let [a, b] =
+            [input, other].map(|raster| raster.map(|raster| bytemuck::cast_slice(raster.bytes())));
+        return map(a, b, bytemuck::cast_slice_mut(out.bytes_mut()));
+    }
     for (y, out) in out.rows_mut().enumerate() {
-        let a = input.map(|input| input.row(y));
-        let b = if let Second::Image(image) = job.second { Some(image.row(y)) } else { None };
-        vectorized!(map_row(job.function, job.range, words, a, b, out));
+        map(input.map(|input| input.row(y)), other.map(|other| other.row(y)), out);
     }
 }
 

@@ -1,8 +1,8 @@
-//! Copies and fills rectangles, in the widest units that their alignment allows.
+//! Copies and fills rectangles, whatever their alignment.
 
 use super::Gpu;
 use super::launch::{DRAW, Launch, view};
-use super::layout::{self, QUAD_ROWS, SAMPLE_ROWS, View};
+use super::layout::{self, LINE, QUAD_ROWS, SAMPLE_ROWS, View};
 use crate::image::{Raster, Rect};
 use crate::ops::draw::{Pattern, Transfer};
 use crate::{Result, Size};
@@ -19,25 +19,30 @@ fn part(raster: &Raster, rect: Rect) -> View {
     }
 }
 
-/// Picks from the kernels for units of 1, 4 and 16 bytes, and turns the widths into those units.
-fn widest(names: &[&'static str], views: &mut [View]) -> Launch {
-    let bits =
-        views.iter().fold(0, |bits, view| bits | view.first.0 as i32 | view.pitch | view.width);
-    let choice = (bits.trailing_zeros() as usize / 2).min(names.len() - 1);
-    views.iter_mut().for_each(|view| view.width >>= 2 * choice);
-    let size = Size::new(views[0].width as usize, views[0].height as usize);
-    DRAW.on_columns(names[choice], size, if choice == 2 { QUAD_ROWS } else { SAMPLE_ROWS })
+/// A thread for each `unit` of bytes, from the start of the cache line that a row begins in.
+fn on_units(name: &'static str, out: View, unit: usize, rows: usize) -> Launch {
+    let lead = if (out.pitch as usize).is_multiple_of(LINE) {
+        out.first.0 as usize % LINE
+    } else {
+        LINE - 1
+    };
+    DRAW.on_columns(
+        name,
+        Size::new((lead + out.width as usize).div_ceil(unit), out.height as usize),
+        rows,
+    )
 }
 
 impl Gpu {
     pub(in crate::ops) fn transfer(&self, job: Transfer, out: &Raster) -> Result<()> {
         let [x, y] = job.corner;
-        let mut views = [part(job.from, Rect { x, y, ..job.to }), part(out, job.to)];
-        // Only floats are overlaid, so there the unit is a word.
-        let overlay = [if out.channels == 1 { "overlay_gray" } else { "overlay_rgb" }; 2];
-        let names: &[_] =
-            if job.overlay { &overlay } else { &["copy_bytes", "copy_words", "copy_quads"] };
-        self.run_on_views(widest(names, &mut views), &views, ())
+        let views = [part(job.from, Rect { x, y, ..job.to }), part(out, job.to)];
+        let launch = match (job.overlay, out.channels) {
+            (false, _) => on_units("copy", views[1], 16, QUAD_ROWS),
+            (true, 1) => on_units("overlay_gray", views[1], 4, SAMPLE_ROWS),
+            (true, _) => on_units("overlay_rgb", views[1], 4, SAMPLE_ROWS),
+        };
+        self.run_on_views(launch, &views, ())
     }
 
     /// Copies all pixels between rasters on this GPU, whatever their alignment.
@@ -46,8 +51,7 @@ impl Gpu {
     }
 
     pub(in crate::ops) fn fill(&self, pattern: Pattern, rect: Rect, out: &Raster) -> Result<()> {
-        let mut views = [part(out, rect)];
-        let launch = widest(&["fill_bytes", "fill_words", "fill_quads"], &mut views);
-        self.run_on_views(launch, &views, layout::Pattern { words: bytemuck::cast(pattern) })
+        let (view, job) = (part(out, rect), layout::Pattern { words: bytemuck::cast(pattern) });
+        self.run_on_views(on_units("fill", view, 16, QUAD_ROWS), &[view], job)
     }
 }

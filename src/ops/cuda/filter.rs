@@ -3,8 +3,8 @@
 use super::Gpu;
 use super::launch::FILTER;
 use super::layout::{
-    self, CHUNK, COLUMNS, SAMPLE_ROWS, SHORT_RADIUS, SHORT_ROWS, SHORT_TAPS, SHORT_THREADS,
-    THREADS, TILE_PITCH,
+    self, CHUNK, COLUMNS, SHORT_RADIUS, SHORT_ROWS, SHORT_TAPS, SHORT_THREADS, THREADS, TILE_PITCH,
+    TILE_ROWS,
 };
 use super::routines::ints;
 use crate::image::{Image, Raster};
@@ -79,18 +79,22 @@ impl Gpu {
         input: &Raster,
         out: &Raster,
     ) -> Result<()> {
-        let name = match job.border {
-            _ if job.normalized => "convolve_normalized",
-            Border::Zero | Border::Replicate => "convolve",
-            Border::Clean => "convolve_clean",
-            Border::Mean => "convolve_mean",
-        };
-        let (mut launch, Size { width, height }) = (FILTER.on_samples(name, out.size), kernel.size);
-        let rows = THREADS / COLUMNS * SAMPLE_ROWS + height.min(CHUNK) - 1;
+        let name = if job.normalized { "convolve_normalized" } else { "convolve" };
+        let (mut launch, Size { width, height }) =
+            (FILTER.on_columns(name, out.size, TILE_ROWS), kernel.size);
+        let rows = THREADS / COLUMNS * TILE_ROWS + height.min(CHUNK) - 1;
         launch.shared_bytes = 4 * (CHUNK * CHUNK + TILE_PITCH * rows);
         let chunks = ints([width, height].map(|n| n.div_ceil(CHUNK)));
-        let job =
+        let arguments =
             layout::Convolution { before: ints(job.before), chunks, border: job.border as i32 };
-        self.run(launch, &[input, kernel], &[out], job)
+        self.run(launch, &[input, kernel], &[out], arguments)?;
+
+        let whole = (out.size.width + 1).saturating_sub(width)
+            * (out.size.height + 1).saturating_sub(height);
+        let blocks = (out.size.area() - whole).div_ceil(THREADS);
+        if blocks == 0 || matches!(job.border, Border::Zero | Border::Replicate) {
+            return Ok(());
+        }
+        self.run(FILTER.on_blocks("mend_border", [blocks, 1]), &[input, kernel], &[out], arguments)
     }
 }

@@ -13,6 +13,8 @@ shared_with_kernels! {
     /// The rows of a thread that takes 16 bytes of each, and of one that takes a single sample.
     const QUAD_ROWS = 2;
     const SAMPLE_ROWS = 8;
+    /// The bytes of a cache line, to which the drawing kernels align their warps.
+    const LINE = 128;
     const REDUCE_BLOCKS = 1024;
     /// The filters that run in registers, and the input rows that each of their warps steps over.
     const SHORT_RADIUS = 4;
@@ -21,6 +23,8 @@ shared_with_kernels! {
     const SHORT_THREADS = 128;
     /// The side of the part of a kernel that `convolve` takes at a time.
     const CHUNK = 32;
+    /// The rows of a thread of `convolve`, and the pitch of its block's tile.
+    const TILE_ROWS = 16;
     const TILE_PITCH = COLUMNS + CHUNK + 4;
     /// The columns that a warp pools at a time.
     const POOL_SPAN = 256;
