@@ -93,8 +93,9 @@ struct Column {
 };
 
 // Adds a chunk of nx by ny `taps` times the samples from `corner` on, which slide down each column.
-__forceinline__ void sweep(const float* taps, int nx, int ny, const float* corner, Column& sums) {
+template <int NY> __forceinline__ void sweep(const float* taps, int nx, int ny, const float* corner, Column& sums) {
     constexpr int N = TILE_ROWS;
+    if (NY > 0) ny = NY;
 #pragma unroll 1
     for (int i = 0; i < nx; i++) {
         const float *samples = corner + i, *weights = taps + i * ny;
@@ -155,7 +156,14 @@ template <bool ENERGY> __forceinline__ Column sum_window(const View& in, const V
 #pragma unroll 1
         for (int k = threadIdx.x + THREADS; k < nx * ny; k += THREADS) taps[k] = tap(k);
         __syncthreads();
-        sweep(taps, nx, ny, tile + threadIdx.x / COLUMNS * TILE_ROWS * TILE_PITCH + skip + threadIdx.x % COLUMNS, sums);
+        const float* corner = tile + threadIdx.x / COLUMNS * TILE_ROWS * TILE_PITCH + skip + threadIdx.x % COLUMNS;
+        // A height that is known when compiling saves the branches.
+        switch (ny) {
+        case 1: sweep<1>(taps, nx, ny, corner, sums); break;
+        case 3: sweep<3>(taps, nx, ny, corner, sums); break;
+        case 5: sweep<5>(taps, nx, ny, corner, sums); break;
+        default: sweep<0>(taps, nx, ny, corner, sums);
+        }
     }
     return sums;
 }

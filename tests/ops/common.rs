@@ -36,10 +36,12 @@ pub struct Case {
 }
 
 /// Runs `check` on fixed and random sizes, each with pooled and with wrapped inputs.
+/// `SALIENS_FEW_CASES` keeps a quarter of the sizes, for runs under compute-sanitizer.
 pub fn for_cases(place: Place, mut check: impl FnMut(&mut Case) -> Result<()>) -> Result<()> {
     let mut random = Rng::with_seed(1);
     let drawn: Vec<_> = (0..8).map(|_| (random.usize(1..150), random.usize(1..50))).collect();
-    for (width, height) in SIZES.into_iter().chain(drawn) {
+    let every = if std::env::var_os("SALIENS_FEW_CASES").is_some() { 4 } else { 1 };
+    for (width, height) in SIZES.into_iter().chain(drawn).skip(every - 1).step_by(every) {
         for wrapped in [false, true] {
             let size = Size::new(width, height);
             // The pool then hands out NaN, in the pixels and in their padding.
