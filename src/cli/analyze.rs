@@ -17,7 +17,7 @@ use saliens::view::Layout;
 use saliens::{Backend, Error, Options};
 use tracing::{debug, error, info};
 
-use super::source::{Capture, Places};
+use super::source::{Capture, Decoding, Places};
 use super::{Reported, Shared, console};
 
 #[derive(Args)]
@@ -62,6 +62,8 @@ pub struct Arguments {
     places: Places,
     #[command(flatten)]
     capture: Capture,
+    #[command(flatten)]
+    decoding: Decoding,
 }
 
 /// A path that may be empty, which stands for the usual name.
@@ -89,6 +91,7 @@ pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
         fixations,
         places,
         capture,
+        decoding,
     } = arguments;
     let inputs: Vec<_> = inputs.iter().map(Input::parse).collect();
     let outputs = Outputs { maps, channels, targets, render };
@@ -98,7 +101,7 @@ pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
         layout,
         fixations: fixations.map_or(0, usize::from),
         prior: places.prior(),
-        source: capture.options(),
+        source: decoding.applied(capture.options()),
         resume,
         ..job(shared)?
     };
@@ -110,6 +113,7 @@ pub fn job(shared: &Shared) -> Result<Analyze> {
     Ok(Analyze {
         config: shared.config()?,
         options: shared.options(),
+        gpus: shared.device.clone(),
         kept: shared.config.iter().cloned().collect(),
         stop: console::stop_on_interrupt()?,
         ..Analyze::default()

@@ -7,11 +7,12 @@ use anyhow::Result;
 use clap::{Args, ValueEnum, value_parser};
 use saliens::bench::{self, Latency, Timing, Work};
 use saliens::image::Plane;
-use saliens::source::Input;
+use saliens::source::{Input, SourceOptions};
 use saliens::view::{Compositor, Layout};
 use saliens::{Engine, Options, PixelFormat, Size};
 use serde::Serialize;
 
+use super::source::Decoding;
 use super::{Shared, console};
 
 /// The sizes of `--table`.
@@ -54,6 +55,11 @@ pub struct Arguments {
     /// Time a whole file, decoding included, in place of made-up frames
     #[arg(long, value_name = "FILE", conflicts_with_all = ["size", "table", "format", "feed", "batch", "layout"])]
     input: Option<OsString>,
+    /// Time only the decoding of that file
+    #[arg(long, requires = "input")]
+    decode_only: bool,
+    #[command(flatten)]
+    decoding: Decoding,
     /// Print one JSON object for each size
     #[arg(long)]
     json: bool,
@@ -112,8 +118,20 @@ struct Row {
 }
 
 pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
-    let Arguments { size, table, format, feed, batch, frames, layout, canvas, ref input, json } =
-        arguments;
+    let Arguments {
+        size,
+        table,
+        format,
+        feed,
+        batch,
+        frames,
+        layout,
+        canvas,
+        ref input,
+        decode_only,
+        decoding,
+        json,
+    } = arguments;
     let all_maps = layout.is_some_and(Layout::needs_all_maps);
     let mut engine = Engine::new(shared.config()?, Options { all_maps, ..shared.options() })?;
     tracing::info!("running on {}", engine.device());
@@ -129,12 +147,18 @@ pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
             frames,
         };
         let timing = match input {
-            Some(input) => saliens::pipeline::time_input(
-                &Input::parse(input),
-                &mut engine,
-                shared.threads.into(),
-                frames,
-            ),
+            Some(input) => {
+                let options = decoding.applied(SourceOptions {
+                    threads: shared.threads.into(),
+                    ..SourceOptions::default()
+                });
+                let time = if decode_only {
+                    saliens::pipeline::time_decoding
+                } else {
+                    saliens::pipeline::time_input
+                };
+                time(&Input::parse(input), options, &mut engine, frames)
+            }
             None => bench::run(&mut engine, work, |engine, frame, analysis| {
                 drawing.iter_mut().try_for_each(|(compositor, canvas)| {
                     compositor.render(engine, frame, analysis, canvas)

@@ -40,7 +40,7 @@ pub fn run(shared: &Shared) -> Result<()> {
     lines.push(("decoders", format!("{} (missing: {})", list(&decoders), list(&missing))));
     lines.push((
         "hardware decoding",
-        format!("not used (this FFmpeg has NVDEC for: {})", list(&nvdec)),
+        format!("NVDEC, with the CUDA back end, for: {}", list(&nvdec)),
     ));
     lines.push(("encoder", encoder.unwrap_or_else(|| "none, so no video can be rendered".into())));
     #[cfg(feature = "camera")]

@@ -28,9 +28,9 @@ pub struct Shared {
     /// The hardware to run on
     #[arg(long, global = true, value_parser = choice::<Backend>(), ignore_case = true, overrides_with = "backend", default_value_t)]
     pub backend: Backend,
-    /// The GPU's index
-    #[arg(long, global = true, value_name = "N", default_value_t)]
-    pub device: usize,
+    /// The GPU's index; with a list such as 0,1, many inputs are spread over those GPUs
+    #[arg(long, global = true, value_name = "N", value_delimiter = ',', default_value = "0")]
+    pub device: Vec<usize>,
     /// CPU threads; 0 is one for each core
     #[arg(long, global = true, value_name = "N", value_parser = value_parser!(u16).range(..=1024), overrides_with = "threads", default_value_t)]
     pub threads: u16,
@@ -79,7 +79,7 @@ impl Shared {
 
     /// The engine's options, for one target a frame.
     pub fn options(&self) -> Options {
-        let (backend, device, threads) = (self.backend, self.device, self.threads.into());
+        let (backend, device, threads) = (self.backend, self.device[0], self.threads.into());
         Options { backend, device, threads, ..Options::default() }
     }
 }

@@ -33,6 +33,26 @@ impl Capture {
     }
 }
 
+#[derive(Args, Clone, Copy)]
+pub struct Decoding {
+    /// Decode this many parts of a file side by side [default: what suits the GPU; 1 in software]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
+    decoders: Option<u8>,
+    /// Decode on the CPU even with CUDA; that also notices more kinds of damage
+    #[arg(long)]
+    software_decoding: bool,
+}
+
+impl Decoding {
+    pub fn applied(self, options: SourceOptions) -> SourceOptions {
+        SourceOptions {
+            decoders: self.decoders.map_or(0, usize::from),
+            software: self.software_decoding,
+            ..options
+        }
+    }
+}
+
 #[derive(Args)]
 pub struct Places {
     /// A picture, stretched over the input, that is black where to ignore it and white elsewhere

@@ -14,7 +14,7 @@ pub use self::options::{Backend, Device, Gpu, Options};
 use self::targets::Describer;
 use crate::backend::cpu::Cpu;
 use crate::backend::{Batch, HeldFrame, Stage, Stages, cuda};
-use crate::image::{Frame, Plane, Size};
+use crate::image::{Frame, Plane, Rect, Size};
 use crate::model::attention::{NOMINAL_INTERVAL, Step};
 use crate::model::plan::Plan;
 use crate::model::reduction::Conversion;
@@ -137,6 +137,17 @@ impl Engine {
         (self.picture, self.time, self.last) = (None, None, None);
     }
 
+    /// Starts a new sequence, and sets up for pictures of this size ahead of the first frame.
+    /// Returns the GPU whose memory those frames may be in.
+    pub fn prepare(&mut self, picture: Size) -> Result<Option<usize>> {
+        Frame::check_size(picture)?;
+        self.reset();
+        if self.plan.as_ref().is_none_or(|plan| plan.picture != picture) {
+            self.plan_for(picture, picture.into())?;
+        }
+        Ok((self.device.backend == Backend::Cuda).then_some(self.options.device))
+    }
+
     /// How many frames are worth gathering for [`Engine::process_batch`].
     pub fn batch_size(&self) -> usize {
         self.stages.batch_size()
@@ -212,7 +223,9 @@ impl Engine {
 
     /// Processes frames that have the same size, format and metadata.
     fn process_run(&mut self, frames: &[Frame], analyses: &mut [Analysis]) -> Result<()> {
-        let plan = self.plan_for(&frames[0])?;
+        let picture = *self.picture.get_or_insert(frames[0].picture_size());
+        let plan =
+            self.plan_for(picture, frames[0].geometry.picture_crop(frames[0].size(), picture))?;
         self.steps.clear();
         for (frame, analysis) in frames.iter().zip(&mut *analyses) {
             let time = frame.time.unwrap_or(self.time.map_or(0.0, |time| time + NOMINAL_INTERVAL));
@@ -242,9 +255,7 @@ impl Engine {
         })
     }
 
-    fn plan_for(&mut self, frame: &Frame) -> Result<Arc<Plan>> {
-        let picture = *self.picture.get_or_insert(frame.picture_size());
-        let crop = frame.geometry.picture_crop(frame.size(), picture);
+    fn plan_for(&mut self, picture: Size, crop: Rect) -> Result<Arc<Plan>> {
         let plan =
             match self.plan.take().filter(|plan| (plan.picture, plan.crop) == (picture, crop)) {
                 Some(plan) => plan,

@@ -29,6 +29,8 @@ pub struct Analyze {
     pub config: Config,
     /// The engine. Its threads are shared among the inputs that run side by side.
     pub options: Options,
+    /// GPUs to spread the inputs over, in place of the engine's one.
+    pub gpus: Vec<usize>,
     /// What a rendering shows.
     pub layout: Layout,
     /// The rate and the camera's mode to open inputs with. The job sets the other fields.
@@ -103,6 +105,7 @@ impl Analyze {
             workers,
             threads,
             next: AtomicUsize::new(0),
+            started: AtomicUsize::new(0),
             announce: Once::new(),
             stop: self.stop.child(),
         };
@@ -148,6 +151,8 @@ struct Crew<'a> {
     /// Of all workers together.
     threads: usize,
     next: AtomicUsize,
+    /// Engines so far.
+    started: AtomicUsize,
     announce: Once,
     stop: Stop,
 }
@@ -188,6 +193,7 @@ impl Crew<'_> {
         let (sound, remove_bars) = (task.outputs.wants_sound(), config.picture.remove_bars);
         let options = SourceOptions {
             threads,
+            inputs: self.workers.div_ceil(self.job.gpus.len().max(1)),
             remove_bars,
             sound,
             stop: stop.clone(),
@@ -243,7 +249,10 @@ impl Crew<'_> {
         let small = options.backend == Backend::Auto && self.cpu_seconds(first) < GPU_START;
         let backend = if small { Backend::Cpu } else { options.backend };
         let all_maps = all_maps || options.all_maps;
-        let options = Options { backend, threads: self.own_threads(), all_maps, ..*options };
+        let turn = self.started.fetch_add(1, Ordering::Relaxed);
+        let device = self.job.gpus.iter().cycle().nth(turn).copied().unwrap_or(options.device);
+        let options =
+            Options { backend, device, threads: self.own_threads(), all_maps, ..*options };
         let mut engine = Engine::new(config.clone(), options)?;
         engine.set_prior(self.prior.clone());
         self.announce.call_once(|| {

@@ -20,6 +20,6 @@ pub use analyze::{Analyze, Event, Outcome};
 pub use outputs::Outputs;
 pub use run::{Ended, run};
 pub use tasks::{Task, tasks};
-pub use timing::time_input;
+pub use timing::{time_decoding, time_input};
 #[cfg(feature = "window")]
 pub use viewer::{ViewOptions, Viewed, view};

@@ -44,7 +44,7 @@ struct Batch {
 /// `consume` gets the records in order, on a thread of its own, each with whether it is the last
 /// one at hand. The first failure of any thread stops the others.
 pub fn run(
-    source: Box<dyn Source>,
+    mut source: Box<dyn Source>,
     engine: &mut Engine,
     compositor: Option<&mut Compositor>,
     fixations: usize,
@@ -52,6 +52,13 @@ pub fn run(
     consume: impl FnMut(&Record<'_>, bool) -> Result<()> + Send,
 ) -> Ended {
     let live = source.info().kind == Kind::Live;
+    // A picture may turn out to have bars, and is not worth setting up for twice.
+    if source.info().kind == Kind::Video {
+        match engine.prepare(source.info().picture) {
+            Ok(gpu) => source.accelerate(gpu),
+            Err(error) => return Ended { frames: 0, early: Some(error) },
+        }
+    }
     // The compositor draws the frame that the engine holds, so it goes frame by frame.
     let size =
         if compositor.is_some() || fixations > 0 { 1 } else { engine.batch_size().min(MAX_BATCH) };

@@ -4,26 +4,45 @@ use std::time::Instant;
 
 use super::run;
 use crate::bench::{Latency, Timing};
-use crate::source::{Input, SourceOptions};
+use crate::source::{Input, OwnedFrame, SourceOptions};
 use crate::{Engine, Error, Result, Stop};
 
 /// Frames in the second, short run that times the stages.
 const PROFILED: usize = 128;
 
-/// Times the first `frames` of an input, or all, with `threads` for decoding (0 suits the machine).
+/// Times the decoding alone of the first `frames` of an input, or all, as it would be for `engine`.
+pub fn time_decoding(
+    input: &Input,
+    options: SourceOptions,
+    engine: &mut Engine,
+    frames: Option<usize>,
+) -> Result<Timing> {
+    let start = Instant::now();
+    let (mut source, mut frame, mut done) = (input.open(&options)?, OwnedFrame::default(), 0);
+    let size = source.info().picture;
+    source.accelerate(engine.prepare(size)?);
+    while Some(done) != frames && source.read(&mut frame)? {
+        done += 1;
+    }
+    Ok(Timing {
+        size,
+        frames: done,
+        elapsed: start.elapsed(),
+        latency: Latency::of(&mut []),
+        stages: Vec::new(),
+    })
+}
+
+/// Times the first `frames` of an input, or all.
 ///
 /// Opening counts. Latency is from a frame's decoding to its targets, waiting in a batch included.
 pub fn time_input(
     input: &Input,
+    options: SourceOptions,
     engine: &mut Engine,
-    threads: usize,
     frames: Option<usize>,
 ) -> Result<Timing> {
-    let options = SourceOptions {
-        threads,
-        remove_bars: engine.config().picture.remove_bars,
-        ..SourceOptions::default()
-    };
+    let options = SourceOptions { remove_bars: engine.config().picture.remove_bars, ..options };
     let pass = |engine: &mut Engine, frames: Option<usize>| {
         let (start, mut latencies) = (Instant::now(), Vec::new());
         let source = input.open(&options)?;

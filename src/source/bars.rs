@@ -9,6 +9,8 @@ use std::path::PathBuf;
 
 use super::video::key_frames;
 use super::{Info, OwnedFrame, Sound, Source, SourceOptions};
+#[cfg(feature = "cuda")]
+use crate::backend::cuda::mirror::Mirror;
 use crate::image::{ColorModel, Memory, Range, Rect};
 use crate::{Frame, Result, Stop};
 
@@ -38,6 +40,9 @@ pub(super) struct WithoutBars {
     learns: bool,
     known: Option<Bars>,
     stop: Stop,
+    /// For frames on a GPU.
+    #[cfg(feature = "cuda")]
+    mirror: Option<Mirror>,
 }
 
 impl WithoutBars {
@@ -50,7 +55,36 @@ impl WithoutBars {
             return source;
         }
         let (learns, stop) = (file.is_none(), options.stop.clone());
-        Box::new(Self { source, unprobed: file, learns, known: None, stop })
+        Box::new(Self {
+            source,
+            unprobed: file,
+            learns,
+            known: None,
+            stop,
+            #[cfg(feature = "cuda")]
+            mirror: None,
+        })
+    }
+
+    /// Fetches a frame's edges from the GPU, and its luma only if they are black.
+    #[cfg(feature = "cuda")]
+    fn crop_on_gpu(&mut self, mirror: &mut Mirror, frame: &Frame<'_>) -> Result<Option<Rect>> {
+        let crate::Size { width, height } = frame.size();
+        let edges = [
+            [0, width - 1].map(|x| Rect::new(x, 0, 1, height)),
+            [0, height - 1].map(|y| Rect::new(0, y, width, 1)),
+        ];
+        let luma = mirror.luma(frame, edges.as_flattened())?;
+        let sides = [width, height];
+        let is_pair = |lines: &Lines, axis: usize| {
+            [0, sides[axis] - 1]
+                .iter()
+                .all(|&at| lines.lit(axis, at, 0..sides[1 - axis]).nth(STRAYS).is_none())
+        };
+        if !Lines::new(&luma).is_some_and(|lines| (0..2).any(|axis| is_pair(&lines, axis))) {
+            return Ok(None);
+        }
+        Ok(self.crop(&mirror.luma(frame, &[frame.size().into()])?))
     }
 
     fn crop(&mut self, frame: &Frame<'_>) -> Option<Rect> {
@@ -79,8 +113,23 @@ impl Source for WithoutBars {
         self.source.info()
     }
 
+    fn accelerate(&mut self, gpu: Option<usize>) {
+        #[cfg(feature = "cuda")]
+        let gpu = {
+            self.mirror = gpu.filter(|_| !self.learns).and_then(|gpu| Mirror::new(gpu).ok());
+            gpu.filter(|_| self.mirror.is_some())
+        };
+        self.source.accelerate(gpu);
+    }
+
     fn read(&mut self, frame: &mut OwnedFrame) -> Result<bool> {
         let more = self.source.read(frame)?;
+        #[cfg(feature = "cuda")]
+        if let Some(mut mirror) = self.mirror.take_if(|_| more && !frame.frame().is_on_host()) {
+            let crop = self.crop_on_gpu(&mut mirror, &frame.frame());
+            (self.mirror, frame.geometry.crop) = (Some(mirror), crop?);
+            return Ok(true);
+        }
         if more {
             frame.geometry.crop = self.crop(&frame.frame());
         }

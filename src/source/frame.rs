@@ -4,7 +4,7 @@ use std::time::Instant;
 
 use ffmpeg_next::frame::Video;
 
-use super::video::planes;
+use super::video::lend;
 use crate::image::{Color, Geometry};
 use crate::{Error, Frame, PixelFormat, Result, Size};
 
@@ -106,10 +106,6 @@ impl OwnedFrame {
             lend(&self.decoded, self.format, self.size)
         }
     }
-}
-
-fn lend(decoded: &Video, format: PixelFormat, size: Size) -> Result<Frame<'_>> {
-    Frame::strided(format, size, &planes(decoded, format, size)[..format.planes()])
 }
 
 /// sample ← α·sample + (1 − α)·backdrop, for pixels of `SAMPLES` samples of `BYTES` bytes.

@@ -11,7 +11,7 @@ use super::bars::WithoutBars;
 use super::drawn::Drawn;
 use super::sequence::Sequence;
 use super::still::Still;
-use super::video::{Location, Video};
+use super::video::{Location, Video, VideoFile};
 use super::{DEFAULT_RATE, Pattern, Source, SourceOptions, decode_picture, read_picture};
 use crate::{Error, Result};
 
@@ -119,7 +119,7 @@ fn open_path(name: String, path: &Path, options: &SourceOptions) -> Result<Box<d
         let still = Still::open(name, move |frame| read_picture(&path, frame))?;
         WithoutBars::wrap(Box::new(still), None, options)
     } else {
-        let video = Video::open(name, Location::File(path.clone()), options)?;
+        let video = VideoFile::open(name, path.clone(), options)?;
         WithoutBars::wrap(Box::new(video), Some(path), options)
     })
 }

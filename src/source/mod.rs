@@ -71,6 +71,12 @@ impl Info {
 pub struct SourceOptions {
     /// Decoding threads; 0 suits the machine.
     pub threads: usize,
+    /// Decoders that take parts of a file side by side; 0 suits the GPU, and is 1 in software.
+    pub decoders: usize,
+    /// Never decode on a GPU.
+    pub software: bool,
+    /// How many inputs are read at once, and share the GPU's decoders and memory.
+    pub inputs: usize,
     /// Find letterbox and pillarbox bars, and crop them: the config's `picture.remove_bars`.
     pub remove_bars: bool,
     /// Frames a second of numbered pictures and the demo, in place of [`DEFAULT_RATE`].
@@ -88,6 +94,10 @@ pub struct SourceOptions {
 pub trait Source: Send {
     /// What is known of it.
     fn info(&self) -> &Info;
+
+    /// Offers the fastest way to read all frames once, before the first is read. With a `gpu`,
+    /// frames may then come in its memory.
+    fn accelerate(&mut self, _gpu: Option<usize>) {}
 
     /// Puts the next frame into `frame`, reusing its memory. `false` at the end.
     ///

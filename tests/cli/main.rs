@@ -12,4 +12,5 @@ mod geometry;
 mod live;
 mod mutation;
 mod outputs;
+mod parts;
 mod timing;

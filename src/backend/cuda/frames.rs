@@ -55,31 +55,48 @@ pub unsafe fn upload(
             // SAFETY: the caller gives room for the staged plane, and keeps the frame.
             unsafe { result::memcpy_htod_async(to.0, bytes, stream.cu_stream()) }?;
         } else {
-            let copy = sys::CUDA_MEMCPY2D {
-                srcXInBytes: 0,
-                srcY: 0,
-                srcMemoryType: CUmemorytype::CU_MEMORYTYPE_HOST,
-                srcHost: bytes.as_ptr().cast(),
-                srcDevice: 0,
-                srcArray: std::ptr::null_mut(),
-                srcPitch: plane.stride,
-                dstXInBytes: 0,
-                dstY: 0,
-                dstMemoryType: CUmemorytype::CU_MEMORYTYPE_DEVICE,
-                dstHost: std::ptr::null_mut(),
-                dstDevice: to.0,
-                dstArray: std::ptr::null_mut(),
-                dstPitch: staged.width,
-                WidthInBytes: size.width,
-                Height: size.height,
-            };
+            let from = (bytes.as_ptr().expose_provenance() as u64, plane.stride);
             // SAFETY: as above; a frame's planes are known to hold all their rows.
-            unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream.cu_stream()) }.result()?;
+            unsafe { copy_rows(stream, from, (to.0, staged.width), size) }?;
         }
         *place = (to.0, staged.width);
         to = to.add(staged.area().next_multiple_of(256));
     }
     Ok(frame.moved(|plane| (Memory::Device(places[plane].0), places[plane].1)))
+}
+
+/// Starts copying `size.height` rows of `size.width` bytes. Each side is an address, on the host or
+/// the GPU, and a stride.
+///
+/// # Safety
+///
+/// Both sides must hold those rows until the stream has finished, and its context must be current.
+pub unsafe fn copy_rows(
+    stream: &CudaStream,
+    from: (u64, usize),
+    to: (u64, usize),
+    size: Size,
+) -> Result<()> {
+    let copy = sys::CUDA_MEMCPY2D {
+        srcXInBytes: 0,
+        srcY: 0,
+        srcMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        srcHost: std::ptr::null(),
+        srcDevice: from.0,
+        srcArray: std::ptr::null_mut(),
+        srcPitch: from.1,
+        dstXInBytes: 0,
+        dstY: 0,
+        dstMemoryType: CUmemorytype::CU_MEMORYTYPE_UNIFIED,
+        dstHost: std::ptr::null_mut(),
+        dstDevice: to.0,
+        dstArray: std::ptr::null_mut(),
+        dstPitch: to.1,
+        WidthInBytes: size.width,
+        Height: size.height,
+    };
+    // SAFETY: the caller vouches for both sides.
+    Ok(unsafe { sys::cuMemcpy2DAsync_v2(&copy, stream.cu_stream()) }.result()?)
 }
 
 /// The kernels' view of a frame that [`upload`] returned.

@@ -6,6 +6,8 @@ mod frames;
 pub mod interop;
 mod launch;
 mod layout;
+#[cfg(feature = "video")]
+pub mod mirror;
 mod program;
 mod reducer;
 mod reports;

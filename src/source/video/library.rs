@@ -5,6 +5,9 @@ use std::ffi::CStr;
 use ffmpeg_next::codec::Id;
 use ffmpeg_next::{Codec, decoder, encoder, ffi};
 
+/// These decode to the same bits on a GPU as in software.
+pub(super) const EXACT_ON_GPU: [Id; 4] = [Id::H264, Id::HEVC, Id::VP9, Id::AV1];
+
 const CODECS: [Id; 8] =
     [Id::H264, Id::HEVC, Id::VP9, Id::AV1, Id::PRORES, Id::MJPEG, Id::MPEG2VIDEO, Id::GIF];
 
@@ -34,7 +37,10 @@ impl Ffmpeg {
             version: unsafe { CStr::from_ptr(ffi::av_version_info()) }.to_string_lossy().into(),
             decoders: names(|id| decoder::find(id).is_some()),
             missing: names(|id| decoder::find(id).is_none()),
-            nvdec: names(|id| decoder::find_by_name(id.name()).is_some_and(has_nvdec)),
+            nvdec: names(|id| {
+                EXACT_ON_GPU.contains(&id)
+                    && decoder::find_by_name(id.name()).is_some_and(has_nvdec)
+            }),
             encoder: video_encoder().map(|codec| codec.name().into()),
         }
     }

@@ -5,12 +5,18 @@ mod complaints;
 mod container;
 mod damage;
 mod decoder;
+mod file;
 mod library;
+#[cfg_attr(not(feature = "cuda"), path = "no_nvdec.rs")]
+mod nvdec;
 mod pixels;
 mod seek;
+mod split;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
 
 use crossbeam_channel::{Receiver, Sender};
 use ffmpeg_next::{Packet, Rational, codec, ffi, frame, media};
@@ -20,12 +26,14 @@ pub(crate) use complaints::init_ffmpeg;
 pub(super) use container::Location;
 use container::{Container, stream_fault};
 use damage::Damage;
-use decoder::FormatWatch;
+use decoder::{Decoder, FormatWatch, Recipe};
+pub(super) use file::VideoFile;
 pub use library::Ffmpeg;
 pub(crate) use library::video_encoder;
 pub(crate) use pixels::Scaler;
-pub(super) use pixels::planes;
+pub(super) use pixels::lend;
 pub(super) use seek::key_frames;
+use split::{Split, Team};
 
 use super::{DEFAULT_RATE, Info, Kind, OwnedFrame, Source, SourceOptions};
 use crate::image::{Geometry, Orientation};
@@ -46,13 +54,23 @@ pub struct Sound {
     pub(crate) packets: Receiver<Packet>,
 }
 
+/// Where the packets of the sound go.
+#[derive(Clone)]
+struct SoundRoute {
+    stream: usize,
+    sender: Sender<Packet>,
+    /// Packets that this reader has seen, and that any reader of the file has passed on.
+    seen: u64,
+    passed: Arc<AtomicU64>,
+}
+
 /// A decoded picture and its time.
 type Timed = (frame::Video, f64);
 
 pub(super) struct Video {
     info: Info,
     container: Container,
-    decoder: ffmpeg_next::decoder::Video,
+    decoder: Decoder,
     format_watch: FormatWatch,
     clock: Clock,
     damage: Damage,
@@ -65,8 +83,7 @@ pub(super) struct Video {
     /// The container has ended, with this error if it is a stream that broke.
     ended: Option<Option<Error>>,
     skipped: u64,
-    /// The sound's stream, and where its packets go.
-    sound_route: Option<(usize, Sender<Packet>)>,
+    sound_route: Option<SoundRoute>,
     sound: Option<Sound>,
     /// For a file, what it takes to open it again.
     file: Option<PathBuf>,
@@ -75,13 +92,45 @@ pub(super) struct Video {
 
 impl Video {
     pub fn open(name: String, location: Location, options: &SourceOptions) -> Result<Self> {
+        let mut video = Self::prepare(name, location, options, None)?;
+        if options.sound {
+            video.route_sound();
+        }
+        video.decode_first()?;
+        Ok(video)
+    }
+
+    /// The same video from its start, decoded by `team`. Its sound goes on where this one's is.
+    fn twin(&self, location: Location, team: Team) -> Result<Self> {
+        let mut twin = Self::prepare(self.info.name.clone(), location, &self.options, Some(team))?;
+        twin.sound_route = self.sound_route.clone().map(|route| SoundRoute { seen: 0, ..route });
+        twin.decode_first()?;
+        Ok(twin)
+    }
+
+    fn prepare(
+        name: String,
+        location: Location,
+        options: &SourceOptions,
+        team: Option<Team>,
+    ) -> Result<Self> {
         let remote = matches!(location, Location::Url(_));
         let file = if let Location::File(path) = &location { Some(path.clone()) } else { None };
         let container = Container::open(&name, location, &options.stop)?;
         let (stream, duration) = (container.stream(), container.duration());
         // A URL with an end is a recording, and none of its frames is dropped.
         let live = remote && duration.is_none();
-        let decoder = decoder::open(&name, &stream, options.threads, live, &container.complaints)?;
+        let recipe = Recipe::new(&stream, &container.complaints);
+        let fault = |error| {
+            Error::input(
+                &name,
+                format_args!("cannot decode {}: {error}", stream.parameters().id().name()),
+            )
+        };
+        let decoder = match team {
+            Some(team) => Decoder::Split(Box::new(Split::new(recipe, team))),
+            None => Decoder::Plain(recipe.open(options.threads, live).map_err(fault)?),
+        };
         let matrix = stream
             .side_data()
             .find(|data| data.kind() == codec::packet::side_data::Type::DisplayMatrix);
@@ -90,7 +139,7 @@ impl Video {
         let clock = Clock::new(stream.time_base().into(), rate, container.may_jump());
         let kind = if live { Kind::Live } else { Kind::Video };
         let seekable = file.is_some() || remote && !live;
-        let mut video = Self {
+        Ok(Self {
             info: Info { name, kind, picture: Size::default(), rate, duration, seekable },
             container,
             decoder,
@@ -108,12 +157,7 @@ impl Video {
             sound: None,
             file,
             options: options.clone(),
-        };
-        if options.sound {
-            video.route_sound();
-        }
-        video.decode_first()?;
-        Ok(video)
+        })
     }
 
     fn route_sound(&mut self) {
@@ -122,14 +166,17 @@ impl Video {
         // Unbounded in name only: the source runs but a few frames ahead of the writer.
         let (sender, packets) = crossbeam_channel::unbounded();
         let (parameters, time_base) = (stream.parameters().clone(), stream.time_base());
-        self.sound_route = Some((stream.index(), sender));
+        self.sound_route =
+            Some(SoundRoute { stream: stream.index(), sender, seen: 0, passed: Arc::default() });
         self.sound = Some(Sound { parameters, time_base, origin: 0, packets });
     }
 
     fn decode_first(&mut self) -> Result<()> {
         let Some(mut first) = self.decode()? else {
-            let size = Size::new(self.decoder.width() as usize, self.decoder.height() as usize);
-            check_size(&self.info.name, size)?;
+            let size = |decoder: &ffmpeg_next::decoder::Video| {
+                Size::new(decoder.width() as usize, decoder.height() as usize)
+            };
+            check_size(&self.info.name, self.decoder.plain().map(size).unwrap_or_default())?;
             let hint = match self.info.seekable
                 || self.container.input.format().name().get(..3) != Some("mov")
             {
@@ -225,7 +272,8 @@ impl Video {
                     if self.damage.shows_loss(&self.packet, self.container.may_jump()) {
                         self.note_damage();
                     }
-                    let changes = self.format_watch.changes(self.decoder.id(), &self.packet);
+                    let codec = self.container.stream().parameters().id();
+                    let changes = self.format_watch.changes(codec, &self.packet);
                     let sent = if changes {
                         self.decoder.send_eof()
                     } else {
@@ -276,8 +324,11 @@ impl Video {
     }
 
     fn pass_sound(&mut self) {
-        let Some((stream, sender)) = &self.sound_route else { return };
-        if *stream == self.packet.stream() {
+        let Some(SoundRoute { stream, sender, seen, passed }) = &mut self.sound_route else {
+            return;
+        };
+        *seen += u64::from(*stream == self.packet.stream());
+        if passed.fetch_max(*seen, Ordering::Relaxed) < *seen {
             let mut packet = std::mem::replace(&mut self.packet, Packet::empty());
             let tick = self.container.input.stream(*stream).map_or(1.0, |s| s.time_base().into());
             let join = |stamp: i64| stamp.saturating_add((self.clock.offset / tick) as i64);

@@ -10,7 +10,7 @@ use ffmpeg_next::software::scaling::{Context, Flags};
 
 use crate::image::{Color, ColorModel, Component, Matrix, Orientation, Primaries, Range, Transfer};
 use crate::source::OwnedFrame;
-use crate::{Error, PixelFormat, Result, Size};
+use crate::{Error, Frame, PixelFormat, Result, Size};
 
 /// Hands a decoded picture to `frame`: as it is where the engine can read it, else as RGB.
 pub(super) fn deliver(
@@ -18,7 +18,7 @@ pub(super) fn deliver(
     frame: &mut OwnedFrame,
     scaler: &mut Scaler,
 ) -> Result<()> {
-    let descriptor = decoded.format().descriptor();
+    let descriptor = super::nvdec::layout(decoded).descriptor();
     let descriptor = descriptor.ok_or_else(|| Error::Frame("unknown pixel format".into()))?;
     // SAFETY: descriptors are static.
     let (name, layout) = (descriptor.name(), unsafe { &*descriptor.as_ptr() });
@@ -52,12 +52,21 @@ pub(super) fn deliver(
     Ok(())
 }
 
-/// The bytes and stride of each plane of a frame with this layout. Empty for one stored bottom-up.
-pub(in crate::source) fn planes(
-    frame: &Video,
+/// A decoded picture with this layout, in place.
+pub(in crate::source) fn lend(
+    picture: &Video,
     format: PixelFormat,
     size: Size,
-) -> [(&[u8], usize); 3] {
+) -> Result<Frame<'_>> {
+    #[cfg(feature = "cuda")]
+    if picture.format() == Pixel::CUDA {
+        return super::nvdec::lend(picture, format, size);
+    }
+    Frame::strided(format, size, &planes(picture, format, size)[..format.planes()])
+}
+
+/// The bytes and stride of each plane of a frame with this layout. Empty for one stored bottom-up.
+fn planes(frame: &Video, format: PixelFormat, size: Size) -> [(&[u8], usize); 3] {
     std::array::from_fn(|index| {
         // SAFETY: the frame is valid while it is borrowed.
         let raw = unsafe { &*frame.as_ptr() };
