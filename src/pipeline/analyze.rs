@@ -276,7 +276,10 @@ impl Crew<'_> {
             0 => 1.0,
             side => (side as f64 / picture.longer_side() as f64).min(1.0),
         };
-        frames * picture.scaled(scale).area() as f64 * CPU_PIXEL / self.threads as f64
+        // A rendering goes frame by frame, which keeps only about two threads busy.
+        let renders = self.tasks.iter().any(|task| task.outputs.render.is_some());
+        let busy = if renders { self.threads.min(2 * self.workers) } else { self.threads };
+        frames * picture.scaled(scale).area() as f64 * CPU_PIXEL / busy as f64
     }
 }
 
