@@ -1,7 +1,7 @@
 # Each target first installs the system packages that it lacks.
 VENV := target/venv
 
-.PHONY: run build test lint ptx
+.PHONY: run build test test-gpu lint ptx
 
 run: build ## Show the demo
 	target/release/saliens
@@ -14,6 +14,10 @@ test: ## Run the tests that need no GPU, camera or display
 	@scripts/install-packages test
 	cargo test --locked
 
+test-gpu: ## Run the tests that need an NVIDIA GPU
+	@scripts/install-packages test
+	cargo test --locked --tests -- --ignored cuda $(if $(SALIENS_SHARED),,--skip shared)
+
 lint: $(VENV)/installed ## Check the formatting, the lints, the docs and the embedded PTX
 	@scripts/install-packages build
 	cargo fmt --check
@@ -25,6 +29,7 @@ lint: $(VENV)/installed ## Check the formatting, the lints, the docs and the emb
 	$(VENV)/bin/python scripts/build_ptx.py --check
 
 ptx: $(VENV)/installed ## Compile kernels/*.cu to the PTX that the crate embeds
+	SALIENS_WRITE_HEADERS=1 cargo test --locked --lib header_is_current
 	$(VENV)/bin/python scripts/build_ptx.py
 
 $(VENV)/installed: scripts/requirements.txt

@@ -75,15 +75,19 @@ fn damage_is_left_to_plain_decoding() {
     assert!(assert_same(&folder, "short.mp4", "cpu", 3, 1).contains("damaged or truncated"));
 }
 
-/// `SALIENS_CLIPS` names a folder of H.264, HEVC, VP9 or AV1 files, since a machine with a GPU need
-/// not have their encoders.
+/// `SALIENS_CLIPS` may name a folder of clips to use, for a machine whose FFmpeg lacks the encoders.
 #[test]
-#[ignore = "needs an NVIDIA GPU and clips"]
+#[ignore = "needs an NVIDIA GPU"]
 fn cuda_decoding_gives_the_bytes_of_software() {
-    let (folder, clips) =
-        (Folder::new(), std::env::var("SALIENS_CLIPS").expect("SALIENS_CLIPS is set"));
-    let clips: Vec<_> =
-        std::fs::read_dir(clips).unwrap().map(|clip| clip.unwrap().path()).collect();
+    let folder = Folder::new();
+    let encode = |(name, encoding, ..)| {
+        folder.ffmpeg(&format!("{SCENE} -pix_fmt yuv420p {encoding} {name}"));
+        folder.path(name)
+    };
+    let clips: Vec<_> = match std::env::var_os("SALIENS_CLIPS") {
+        Some(clips) => std::fs::read_dir(clips).unwrap().map(|clip| clip.unwrap().path()).collect(),
+        None => CASES.into_iter().filter(|case| case.3).map(encode).collect(),
+    };
     assert!(!clips.is_empty());
     for clip in clips {
         let log = assert_same(&folder, &format!("'{}'", clip.display()), "cuda", 3, 0);

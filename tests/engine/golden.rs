@@ -63,6 +63,6 @@ fn shared_film_sequences() {
 
 #[test]
 #[ignore = "needs an NVIDIA GPU and the shared data"]
-fn cuda_film_sequences() {
+fn cuda_shared_film_sequences() {
     film_sequences(Backend::Cuda);
 }
