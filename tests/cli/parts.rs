@@ -80,7 +80,7 @@ fn damage_is_left_to_plain_decoding() {
 #[ignore = "needs an NVIDIA GPU"]
 fn cuda_decoding_gives_the_bytes_of_software() {
     let folder = Folder::new();
-    let encode = |(name, encoding, ..)| {
+    let encode = |(name, encoding, ..): (&str, &str, bool, bool)| {
         folder.ffmpeg(&format!("{SCENE} -pix_fmt yuv420p {encoding} {name}"));
         folder.path(name)
     };
