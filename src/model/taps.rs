@@ -235,7 +235,10 @@ impl Blocks {
         let length = self.span * self.lanes;
         (self.starts[group], &self.weights[group * length..][..length])
     }
+}
 
+#[cfg(feature = "cuda")]
+impl Blocks {
     /// The inputs that some groups read.
     pub fn reach(&self, groups: std::ops::Range<usize>) -> std::ops::Range<usize> {
         let starts = self.starts[groups].iter().copied();

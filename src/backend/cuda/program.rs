@@ -17,7 +17,7 @@ use crate::model::taps::{Axis, Separable, Taps};
 use crate::{Channel, Error, Map, Result};
 
 /// The most center rows in a tile: for a lone frame, and for a batch.
-const TILE_HEIGHTS: [usize; 2] = [60, 400];
+const TILE_HEIGHTS: [usize; 2] = [44, 400];
 
 /// The arguments lack only what changes from launch to launch, and addresses.
 pub struct Program {

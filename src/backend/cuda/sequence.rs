@@ -5,6 +5,10 @@
 
 use std::sync::Arc;
 
+use cudarc::driver::sys::CUdevice_attribute::{
+    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
+    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
+};
 use cudarc::driver::{CudaContext, CudaEvent, CudaStream, LaunchConfig, sys};
 
 use super::driver::{self, Buffer};
@@ -67,6 +71,9 @@ pub struct Sequence {
     pub capacity: usize,
     /// How many of each frame's maps come back.
     reported: usize,
+    multiprocessors: usize,
+    /// Floats of shared memory in half of one.
+    half_shared_words: usize,
     streams: Vec<Arc<CudaStream>>,
     lanes: Vec<Lane>,
     table: Buffer<f32>,
@@ -101,6 +108,11 @@ impl Sequence {
             capacity,
             reported,
             streams,
+            multiprocessors: context.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
+            half_shared_words: context
+                .attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?
+                as usize
+                / 8,
         })
     }
 
@@ -210,6 +222,7 @@ impl Sequence {
         let tiles = |jobs: &Jobs| per_job(jobs.count, count, jobs.threads, jobs.shared_words);
 
         // Overlap shortens one frame's way; in a batch, waiting blocks would only take up room.
+        let lone = count == 1 && !part.follows && !part.leads;
         let mut launch = |stage: Stage, config: LaunchConfig, job, more: Option<_>| {
             let mut arguments = [argument(&slots), job, more.unwrap_or(job)];
             if config.grid_dim.0 == 0 {
@@ -223,7 +236,7 @@ impl Sequence {
                     stream,
                     stage,
                     config,
-                    count == 1 && !part.follows && !part.leads,
+                    lone && stage != Stage::CenterSurround,
                     &mut arguments,
                 )
             }
@@ -254,7 +267,15 @@ impl Sequence {
         launch(Stage::CenterSurround, tiles(jobs), argument(&jobs.at), None)?;
         for job in &program.normalize {
             let blocks = job.maps as usize + usize::from(job.cut_test.width > 0);
-            let config = per_job(blocks, count, MAP_THREADS, program.maps.workspace.shared_words());
+            // Blocks that start early would otherwise pair up on the first free multiprocessors.
+            let alone =
+                if lone && blocks <= self.multiprocessors { self.half_shared_words } else { 0 };
+            let config = per_job(
+                blocks,
+                count,
+                MAP_THREADS,
+                program.maps.workspace.shared_words().max(alone),
+            );
             launch(Stage::Normalize, config, argument(&program.maps), Some(argument(job)))?;
         }
         let bands = program.outputs.size.height.div_ceil(4);

@@ -252,9 +252,12 @@ impl CenterFilters {
         table: &mut Table,
     ) -> Vec<(CenterSurround, [usize; 2], [[usize; 2]; 2])> {
         let mut tiles = Vec::new();
-        // Margins take a whole span of columns and rows, and should stay a small share.
-        let (widest, tallest) =
-            (width.max(2 * self.across.span), height.max(5 * self.down.span / 2));
+        // Margins take a whole span of columns and rows. Wide filters come with large centers, which
+        // fill the GPU even with tall tiles.
+        let (widest, tallest) = (
+            width.max(2 * self.across.span),
+            height.max(7 * self.down.span / 4).max(self.down.span.pow(2) / 36),
+        );
         for groups in
             split(self.across.starts.len(), |groups| self.across.reach(groups).len() <= widest)
         {
