@@ -15,13 +15,15 @@ use super::{DEFAULT_RATE, Info, Kind, OwnedFrame, Source};
 use crate::image::{Component, MAX_PIXELS, MAX_SIDE, Orientation};
 use crate::{Error, Frame, PixelFormat, Result, Size};
 
+type Load = dyn Fn(&mut OwnedFrame) -> Result<()> + Send;
+
 /// One picture, as a source of one frame.
 pub(super) struct Still {
     info: Info,
-    /// Lent to the reader; `None` from then on.
+    /// Decoded on opening, and given to the first read.
     picture: Option<OwnedFrame>,
     /// Decodes it again, after a seek.
-    load: Box<dyn Fn(&mut OwnedFrame) -> Result<()> + Send>,
+    load: Box<Load>,
     shown: bool,
 }
 
