@@ -6,7 +6,9 @@ namespace ops {
 using Byte = unsigned char;
 
 // Where this thread's `unit` bytes begin in row y. It may be outside the row.
-__forceinline__ int own_offset(const View& out, int y, int unit) { return unit * thread_column() - size_t(row(out, y)) % LINE; }
+__forceinline__ int own_offset(const View& out, int y, int unit) {
+    return unit * thread_column() - size_t(row(out, y)) % LINE;
+}
 
 // Sixteen bytes that begin `skip` bytes into five words.
 struct Unaligned {
@@ -38,11 +40,13 @@ KERNEL copy(View in, View out) {
         const int first = offset - bytes.skip;
         if (first >= 0 && first + (bytes.skip ? 20 : 16) <= in.width) {
 #pragma unroll
-            for (int i = 0; i < 5; i++) bytes.words[i] = reinterpret_cast<const unsigned*>(from - bytes.skip)[bytes.skip ? i : i % 4];
+            for (int i = 0; i < 5; i++)
+                bytes.words[i] = reinterpret_cast<const unsigned*>(from - bytes.skip)[bytes.skip ? i : i % 4];
         } else if (offset > -16 && offset < in.width) {
             bytes.skip = 0;
 #pragma unroll
-            for (int i = 0; i < 16; i++) bytes.words[i / 4] |= unsigned(row<Byte>(in, y)[limit(offset + i, in.width)]) << 8 * (i % 4);
+            for (int i = 0; i < 16; i++)
+                bytes.words[i / 4] |= unsigned(row<Byte>(in, y)[limit(offset + i, in.width)]) << 8 * (i % 4);
         }
         return bytes;
     };
@@ -53,7 +57,9 @@ KERNEL fill(View out, Pattern job) {
     const auto repeat = [&](int y) {
         // Whole patterns are added, to keep the offset positive.
         const unsigned offset = own_offset(out, y, 16) + LINE * sizeof(Pattern), phase = offset / 4 % 3;
-        const auto word = [&](int i) { return phase == 0 ? job.words[i % 3] : phase == 1 ? job.words[(i + 1) % 3] : job.words[(i + 2) % 3]; };
+        const auto word = [&](int i) {
+            return phase == 0 ? job.words[i % 3] : phase == 1 ? job.words[(i + 1) % 3] : job.words[(i + 2) % 3];
+        };
         return Unaligned{{word(0), word(1), word(2), word(3), word(4)}, offset % 4};
     };
     for_rows<QUAD_ROWS>(out.height, repeat, [&](int y, const Unaligned& bytes) { write_bytes(out, y, bytes); });

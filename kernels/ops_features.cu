@@ -45,23 +45,25 @@ KERNEL center_surround(View center, View surround, View out, View off, CenterSur
 
 KERNEL modulate(View in, View re, View im, Carrier job) {
     constexpr float RADIANS = 6.283185307179586 / (1ll << 32);
-    for_quads(in.width, in.height, [&](int x, int y) { return load(in, x, y); }, [&](int x, int y, float4 v) {
-        // The phase wraps to half a turn either way, where the fast sine is accurate.
-        const unsigned first = job.step[0] * (x - in.width / 2) + job.step[1] * (y - in.height / 2);
-        const float4 phases = four([&](int i) { return int(first + i * job.step[0]) * RADIANS; });
-        store(re, x, y, job.gain * v * four([&](int i) { return __cosf(element(phases, i)); }));
-        store(im, x, y, job.gain * v * four([&](int i) { return __sinf(element(phases, i)); }));
-    });
+    for_quads(
+        in.width, in.height, [&](int x, int y) { return load(in, x, y); },
+        [&](int x, int y, float4 v) {
+            // The phase wraps to half a turn either way, where the fast sine is accurate.
+            const unsigned first = job.step[0] * (x - in.width / 2) + job.step[1] * (y - in.height / 2);
+            const float4 phases = four([&](int i) { return int(first + i * job.step[0]) * RADIANS; });
+            store(re, x, y, job.gain * v * four([&](int i) { return __cosf(element(phases, i)); }));
+            store(im, x, y, job.gain * v * four([&](int i) { return __sinf(element(phases, i)); }));
+        });
 }
 
 KERNEL bell(View out, Bell job) {
     const auto read = [&](int x, int y) { return load_if(job.adds, row(out, y) + x); };
     for_quads(out.width, out.height, read, [&](int x, int y, float4 v) {
         store(out, x, y, four([&](int i) {
-            const float dx = x + i - job.center[0], dy = y - job.center[1];
-            const float value = job.height * __expf(-job.falloff * (dx * dx + dy * dy));
-            return job.adds ? confine(fmaf(job.decay, element(v, i), value), 0, 255) : value;
-        }));
+                  const float dx = x + i - job.center[0], dy = y - job.center[1];
+                  const float value = job.height * __expf(-job.falloff * (dx * dx + dy * dy));
+                  return job.adds ? confine(fmaf(job.decay, element(v, i), value), 0, 255) : value;
+              }));
     });
 }
 }

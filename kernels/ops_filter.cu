@@ -38,7 +38,8 @@ template <int STRIDE_Y> __forceinline__ void short_filter(const View& in, const 
 #pragma unroll
     for (int r = 0; r < INPUTS; r++) {
         const int y = top * STRIDE_Y - SHORT_RADIUS + r;
-        const bool is_reached = r < SHORT_RADIUS ? r >= job.y.first : r <= SHORT_RADIUS + REACH || r <= job.y.last + REACH;
+        const bool is_reached =
+            r < SHORT_RADIUS ? r >= job.y.first : r <= SHORT_RADIUS + REACH || r <= job.y.last + REACH;
         rows[r] = load_nearest(is_reached & (replicate | unsigned(y) < in.height), in, x, y);
     }
 #pragma unroll
@@ -54,7 +55,8 @@ template <int STRIDE_Y> __forceinline__ void short_filter(const View& in, const 
         if (job.border == CLEAN) gains = four([&](int i) { return clean_gain(job.x, x + i, in.width); });
     }
     // Lane r has the gain of row r.
-    const float row_gain = job.border == CLEAN ? clean_gain(job.y, (top + lane_id() % OUTPUTS) * STRIDE_Y, in.height) : 1;
+    const float row_gain =
+        job.border == CLEAN ? clean_gain(job.y, (top + lane_id() % OUTPUTS) * STRIDE_Y, in.height) : 1;
     const bool writes = lane_id() >= job.halo && lane_id() < WARP - job.halo && x < out.width * job.stride_x;
 #pragma unroll
     for (int r = 0; r < OUTPUTS; r++) {
@@ -64,7 +66,8 @@ template <int STRIDE_Y> __forceinline__ void short_filter(const View& in, const 
 #pragma unroll
             for (int k = 0; k < SHORT_TAPS; k++) {
                 if (k == SHORT_RADIUS || k < job.x.first || k > job.x.last) continue;
-                sum = mul_add(job.x.weights[k], four([&](int i) { return element(window[(k + i) / 4], (k + i) % 4); }), sum);
+                sum = mul_add(job.x.weights[k], four([&](int i) { return element(window[(k + i) / 4], (k + i) % 4); }),
+                              sum);
             }
         }
         sum = warp_read(row_gain, r) * gains * sum;
@@ -123,9 +126,11 @@ template <bool ENERGY> __forceinline__ Column sum_window(const View& in, const V
     Column sums{};
 #pragma unroll 1
     for (int chunk = 0; chunk < job.chunks[0] * job.chunks[1]; chunk++) {
-        const int chunk_y = quotient(chunk & 0xffff, job.chunks[0]) * CHUNK, chunk_x = chunk * CHUNK - chunk_y * job.chunks[0];
+        const int chunk_y = quotient(chunk & 0xffff, job.chunks[0]) * CHUNK,
+                  chunk_x = chunk * CHUNK - chunk_y * job.chunks[0];
         const int nx = min(CHUNK, kernel.width - chunk_x), ny = min(CHUNK, kernel.height - chunk_y);
-        const int left = blockIdx.x * COLUMNS + chunk_x - job.before[0], up = blockIdx.y * TILE_HEIGHT + chunk_y - job.before[1];
+        const int left = blockIdx.x * COLUMNS + chunk_x - job.before[0],
+                  up = blockIdx.y * TILE_HEIGHT + chunk_y - job.before[1];
         const int skip = left & 3, x = left - skip + 4 * lane_id(), rows = TILE_HEIGHT + ny - 1;
         // Flipped, and column by column.
         const auto tap = [&](int k) {
@@ -135,7 +140,8 @@ template <bool ENERGY> __forceinline__ Column sum_window(const View& in, const V
         const float first_tap = tap(min(threadIdx.x, nx * ny - 1));
         if (chunk > 0 || ENERGY) __syncthreads();
 #pragma unroll 1
-        for (int first = threadIdx.x / WARP; first < rows && 4 * lane_id() < skip + COLUMNS + nx - 1; first += LOADS * WARPS) {
+        for (int first = threadIdx.x / WARP; first < rows && 4 * lane_id() < skip + COLUMNS + nx - 1;
+             first += LOADS * WARPS) {
             float4 quads[LOADS];
 #pragma unroll
             for (int k = 0; k < LOADS; k++) {

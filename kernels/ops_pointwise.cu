@@ -9,9 +9,12 @@ struct Operands {
 KERNEL pointwise(View a, View b, View out, Pointwise job) {
     const float2 words = job.second == SCALAR ? *row<float2>(b, 0) : float2{job.number, 0};
     const auto apply = [&](auto f) {
-        const auto read = [&](int x, int y) { return Operands{load(a, x, y), load_if(job.second == IMAGE, row(b, y) + x)}; };
+        const auto read = [&](int x, int y) {
+            return Operands{load(a, x, y), load_if(job.second == IMAGE, row(b, y) + x)};
+        };
         for_quads(out.width * out.channels, out.height, read, [&](int x, int y, Operands v) {
-            store(out, x, y, four([&](int i) { return f(element(v.a, i), job.second == IMAGE ? element(v.b, i) : words.x); }));
+            store(out, x, y,
+                  four([&](int i) { return f(element(v.a, i), job.second == IMAGE ? element(v.b, i) : words.x); }));
         });
     };
     switch (job.function) {
@@ -52,7 +55,8 @@ __forceinline__ float4 philox(const Noise& job, unsigned x, unsigned y) {
     uint4 w{x, y, job.draw[0], job.draw[1]};
 #pragma unroll
     for (int round = 0; round < 10; round++) {
-        const unsigned long long first = (unsigned long long)job.multipliers[0] * w.x, second = (unsigned long long)job.multipliers[1] * w.z;
+        const unsigned long long first = (unsigned long long)job.multipliers[0] * w.x,
+                                 second = (unsigned long long)job.multipliers[1] * w.z;
         w = {unsigned(second >> 32) ^ w.y ^ (job.key[0] + round * job.key_steps[0]), unsigned(second),
              unsigned(first >> 32) ^ w.w ^ (job.key[1] + round * job.key_steps[1]), unsigned(first)};
     }
@@ -62,13 +66,17 @@ __forceinline__ float4 philox(const Noise& job, unsigned x, unsigned y) {
 
 KERNEL noise(View out, Noise job) {
     const auto inside = [&](int i, int n) { return i >= job.margin && i < n - job.margin; };
-    const auto touched = [&](int x, int y) { return inside(y, out.height) && x + 3 >= job.margin && x < out.width - job.margin; };
+    const auto touched = [&](int x, int y) {
+        return inside(y, out.height) && x + 3 >= job.margin && x < out.width - job.margin;
+    };
     const auto read = [&](int x, int y) { return load_if(job.add && touched(x, y), row(out, y) + x); };
     for_quads(out.width, out.height, read, [&](int x, int y, float4 v) {
         if (!touched(x, y)) return;
         const float4 numbers = philox(job, x / 4, y);
         // The product is rounded on its own, as on the CPU.
-        store(out, x, y, v + four([&](int i) { return inside(x + i, out.width) ? __fmul_rn(element(numbers, i), job.range) : 0; }));
+        store(out, x, y, v + four([&](int i) {
+                             return inside(x + i, out.width) ? __fmul_rn(element(numbers, i), job.range) : 0;
+                         }));
     });
 }
 }

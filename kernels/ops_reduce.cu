@@ -4,7 +4,8 @@
 namespace ops {
 // `add(state, value, index)` takes a thread's samples in rising order. A State has two words.
 template <class State, class Add, class Combine, class Finish>
-__forceinline__ void reduce(const View& in, const View& out, const Reduction& job, State neutral, Add add, Combine combine, Finish finish) {
+__forceinline__ void reduce(const View& in, const View& out, const Reduction& job, State neutral, Add add,
+                            Combine combine, Finish finish) {
     constexpr int LOADS = 4;
     const int width = in.width * in.channels, quads = (width + 3) / 4;
     const int first = blockIdx.x * THREADS + threadIdx.x, threads = gridDim.x * THREADS;
@@ -55,8 +56,8 @@ __forceinline__ void reduce(const View& in, const View& out, const Reduction& jo
 
 KERNEL sum(View in, View out, Reduction job) {
     reduce(
-        in, out, job, float2{}, [](float2 s, float v, int) { return float2{s.x + v}; }, [](float2 a, float2 b) { return float2{a.x + b.x}; },
-        [&](float2 s) { return float2{s.x / job.divisor, 0}; });
+        in, out, job, float2{}, [](float2 s, float v, int) { return float2{s.x + v}; },
+        [](float2 a, float2 b) { return float2{a.x + b.x}; }, [&](float2 s) { return float2{s.x / job.divisor, 0}; });
 }
 
 // The least and the greatest sample; the greatest comes first if the sign is positive.
@@ -70,7 +71,9 @@ KERNEL extremes(View in, View out, Reduction job) {
 // The greatest of sign * sample.
 KERNEL find(View in, View out, Reduction job) {
     reduce(
-        in, out, job, Best{-infinity(), 0}, [&](Best s, float v, int index) { return job.sign * v > s.score ? Best{job.sign * v, index} : s; },
-        [](Best a, Best b) { return a.better(b); }, [&](Best s) { return float2{job.sign * s.score, __int_as_float(s.index)}; });
+        in, out, job, Best{-infinity(), 0},
+        [&](Best s, float v, int index) { return job.sign * v > s.score ? Best{job.sign * v, index} : s; },
+        [](Best a, Best b) { return a.better(b); },
+        [&](Best s) { return float2{job.sign * s.score, __int_as_float(s.index)}; });
 }
 }

@@ -6,7 +6,8 @@ KERNEL decimate(View in, View out, Decimation job) {
     const int x = thread_column();
     if (x >= out.width) return;
     for_rows<SAMPLE_ROWS>(
-        out.height, [&](int y) { return row(in, y * job.step[1])[x * job.step[0]]; }, [&](int y, float v) { row(out, y)[x] = v; });
+        out.height, [&](int y) { return row(in, y * job.step[1])[x * job.step[0]]; },
+        [&](int y, float v) { row(out, y)[x] = v; });
 }
 
 // A warp takes `job.run` outputs of a row. It pools their columns into shared memory, and then those.
@@ -17,7 +18,8 @@ template <bool MAX> __forceinline__ void pool(const View& in, const View& out, c
         return job.to_end && i == outputs - 1 ? n : min(n, i * job.step[axis] + job.window[axis]);
     };
     const float neutral = MAX ? -infinity() : 0;
-    const int y = blockIdx.y * (THREADS / WARP) + threadIdx.x / WARP, first = blockIdx.x * job.run, last = min(first + job.run, out.width) - 1;
+    const int y = blockIdx.y * (THREADS / WARP) + threadIdx.x / WARP, first = blockIdx.x * job.run,
+              last = min(first + job.run, out.width) - 1;
     if (y >= out.height) return;
     const int top = y * job.step[1], bottom = end(1, y, out.height, in.height);
     const int left = first * job.step[0], right = end(0, last, out.width, in.width);
@@ -39,7 +41,8 @@ template <bool MAX> __forceinline__ void pool(const View& in, const View& out, c
             }
 #pragma unroll
             for (int k = 0; k < LOADS * QUADS; k++) {
-                pooled[k % QUADS] = four([&](int i) { return combine(element(pooled[k % QUADS], i), element(values[k], i)); });
+                pooled[k % QUADS] =
+                    four([&](int i) { return combine(element(pooled[k % QUADS], i), element(values[k], i)); });
             }
         }
         __syncwarp();
@@ -47,7 +50,8 @@ template <bool MAX> __forceinline__ void pool(const View& in, const View& out, c
         for (int k = 0; k < QUADS; k++) quad(columns + 4 * (lane_id() + k * WARP)) = pooled[k];
         if (job.run == 1) {
             const int from = max(left, start);
-            wide = combine(wide, warp_reduce(columns + from - start, min(right, start + POOL_SPAN) - from, neutral, combine));
+            wide = combine(wide,
+                           warp_reduce(columns + from - start, min(right, start + POOL_SPAN) - from, neutral, combine));
             continue;
         }
         warp_generate(row(out, y) + first, last - first + 1, [&](int i) {
@@ -76,7 +80,8 @@ __forceinline__ Between locate(const Grid& grid, int axis, int i, int n) {
     const long long clamped = min(max(position, 0ll), (long long)(n - 1) << FRACTION_BITS);
     const int first = clamped >> FRACTION_BITS;
     const unsigned fraction = clamped;
-    return {first, first + (fraction > 0), fraction * (1.0f / (1ll << FRACTION_BITS)), clamped == position || !grid.zero_outside};
+    return {first, first + (fraction > 0), fraction * (1.0f / (1ll << FRACTION_BITS)),
+            clamped == position || !grid.zero_outside};
 }
 
 __forceinline__ float lerp(float a, float b, float share) { return fmaf(share, b - a, a); }
@@ -91,7 +96,8 @@ KERNEL interpolate(View in, View out, Grid grid) {
     if (pixel >= out.width || first >= out.height) return;
     const Between across = locate(grid, 0, pixel, in.width);
     View left = in, right = in;
-    left.first += 4 * (x + (across.first - pixel) * in.channels), right.first += 4 * (x + (across.second - pixel) * in.channels);
+    left.first += 4 * (x + (across.first - pixel) * in.channels),
+        right.first += 4 * (x + (across.second - pixel) * in.channels);
     const auto along_x = [&](int y) { return lerp(__ldg(row(left, y)), __ldg(row(right, y)), across.share); };
     float values[SAMPLE_ROWS];
 #pragma unroll
@@ -113,6 +119,8 @@ KERNEL sample(View xs, View ys, View out, Sampling job) {
     const auto center = [](float position, float last) { return clamp(position, 0, last) + 0.5f; };
     for_rows<SAMPLE_ROWS>(
         out.height, [&](int y) { return float2{row(xs, y)[x], row(ys, y)[x]}; },
-        [&](int y, float2 at) { row(out, y)[x] = tex2D<float>(job.texture, center(at.x, job.last[0]), center(at.y, job.last[1])); });
+        [&](int y, float2 at) {
+            row(out, y)[x] = tex2D<float>(job.texture, center(at.x, job.last[0]), center(at.y, job.last[1]));
+        });
 }
 }
