@@ -134,7 +134,7 @@ pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
     } = arguments;
     let all_maps = layout.is_some_and(Layout::needs_all_maps);
     let mut engine = Engine::new(shared.config()?, Options { all_maps, ..shared.options() })?;
-    tracing::info!("running on {}", engine.device());
+    tracing::info!("using {}", engine.device());
     saliens::Frame::check_size(canvas)?;
     let mut drawing = layout.map(|layout| (Compositor::new(layout), Plane::new(canvas)));
     let frames = frames.map(usize::try_from).transpose()?;

@@ -64,3 +64,26 @@ fn doctor_lists_what_it_found() {
     }
     assert!(report.contains("h264"));
 }
+
+#[test]
+fn bench_reports_frames_latency_and_stages() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{} clip.mp4", crate::common::BUSY_VIDEO));
+    let cases =
+        [("--size 97x65 --format yuyv --batch 3 --frames 7", 97, 7), ("--input clip.mp4", 160, 50)];
+    for (arguments, width, frames) in cases {
+        let run = folder.run(&format!("saliens bench --backend cpu --json {arguments}")).ok();
+        let row: serde_json::Value = serde_json::from_str(&run.stdout).unwrap();
+        assert!(
+            row["backend"] == "cpu"
+                && row["preset"] == "default"
+                && row["width"] == width
+                && row["frames"] == frames,
+            "{row}"
+        );
+        for figure in [&row["fps"], &row["latency_us"]["p99"], &row["stages_us"]["center_surround"]]
+        {
+            assert!(figure.as_f64().unwrap() > 0.0, "{row}");
+        }
+    }
+}

@@ -179,3 +179,29 @@ fn a_local_file_reaches_neither_the_network_nor_other_files() {
     folder.analyze("concat:secret.ts").fails(1, "No such file");
     assert_eq!(listener.accept().unwrap_err().kind(), ErrorKind::WouldBlock);
 }
+
+#[test]
+#[cfg(target_os = "linux")]
+fn an_unusable_driver_gives_way_to_the_cpu() {
+    // CUDA 11.8, and the status codes of a stub library and of no device.
+    let driver = |version: u32, status: u32| {
+        format!(
+            "int cuDriverGetVersion(int *v) {{ *v = {version}; return 0; }} int cuInit(int f) {{ return {status}; }}"
+        )
+    };
+    let cases = [
+        ("int nothing;".to_owned(), "stub"),
+        (driver(12040, 34), "stub"),
+        (driver(11080, 0), "11.8"),
+        (driver(12040, 100), "no NVIDIA GPU"),
+    ];
+    let folder = Folder::new();
+    for (source, cause) in cases {
+        folder.write("driver.c", source);
+        folder.run("cc -shared -fPIC driver.c -o libcuda.so").ok();
+        let command = "LD_LIBRARY_PATH=$PWD:$LD_LIBRARY_PATH saliens bench --size 64x64 --frames 1";
+        let log = folder.run(command).ok().stderr;
+        assert!(log.lines().count() == 1 && log.contains("cpu") && log.contains(cause), "{log}");
+        folder.run(&format!("{command} --backend cuda")).fails(1, cause);
+    }
+}
