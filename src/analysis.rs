@@ -6,7 +6,7 @@ use crate::image::{Plane, Rect, Size};
 /// One of the maps of an [`Analysis`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Map {
-    /// The sum of the channels, before attention.
+    /// The sum of the channels or the density of gaze, before attention.
     Saliency,
     /// One weighted channel.
     Channel(Channel),
@@ -46,7 +46,7 @@ impl Map {
     /// Its place in [`Map::ALL`].
     pub const fn index(self) -> usize {
         match self {
-            Self::Saliency => 0,
+            Self::Saliency | Self::Channel(Channel::Gaze) => 0,
             Self::Channel(channel) => 1 + channel as usize,
             Self::Inhibition => 6,
             Self::Inertia => 7,
@@ -101,7 +101,7 @@ pub struct Analysis {
 }
 
 impl Analysis {
-    /// The sum of the channels, before attention.
+    /// The sum of the channels or the density of gaze, before attention.
     pub fn saliency(&self) -> &Plane {
         &self.maps[Map::Saliency.index()]
     }

@@ -34,6 +34,8 @@ pub enum Stage {
     Normalize,
     /// Pooling, weighting and smoothing of each channel.
     Combine,
+    /// The learned readout of the `gaze` preset.
+    Readout,
     /// The sum of the channels, find-max, inertia and inhibition.
     Attention,
 }

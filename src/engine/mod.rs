@@ -3,6 +3,7 @@
 mod layers;
 mod options;
 mod targets;
+mod weights;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -17,8 +18,9 @@ use crate::backend::{Batch, HeldFrame, Stage, Stages, cuda};
 use crate::image::{Frame, Plane, Rect, Size};
 use crate::model::attention::{NOMINAL_INTERVAL, Step};
 use crate::model::plan::Plan;
+use crate::model::readout::Network;
 use crate::model::reduction::Conversion;
-use crate::{Analysis, Config, Error, Map, Result};
+use crate::{Analysis, Channel, Config, Error, Map, Result};
 
 /// The most CPU threads.
 const MAX_THREADS: usize = 1024;
@@ -29,6 +31,7 @@ const MAX_THREADS: usize = 1024;
 /// stretched to them. [`Engine::reset`] starts a new sequence.
 pub struct Engine {
     config: Config,
+    network: Option<Network>,
     options: Options,
     device: Device,
     stages: Box<dyn Stages>,
@@ -82,6 +85,7 @@ impl Engine {
                 options.threads
             )));
         }
+        let network = weights::load(&config.gaze)?;
         let (stages, device) = match options.backend {
             Backend::Auto => open_cuda(&options).or_else(|error| open_cpu(&options, Some(error))),
             Backend::Cuda => open_cuda(&options),
@@ -89,6 +93,7 @@ impl Engine {
         }?;
         Ok(Self {
             config,
+            network,
             options,
             device,
             stages,
@@ -117,6 +122,9 @@ impl Engine {
     /// Changes the configuration. The next frame has no frame before it, and attention starts over.
     pub fn set_config(&mut self, config: Config) -> Result<()> {
         config.validate()?;
+        if config.gaze != self.config.gaze {
+            self.network = weights::load(&config.gaze)?;
+        }
         (self.config, self.plan, self.last) = (config, None, None);
         Ok(())
     }
@@ -249,6 +257,10 @@ impl Engine {
         };
         let Options { top, all_maps, .. } = self.options;
         self.stages.process(&batch, analyses, &mut |analysis, winner| {
+            if plan.readout.is_some() {
+                analysis.leading.reshape(plan.grid);
+                analysis.leading.padded_mut().fill(Channel::Gaze as u8);
+            }
             self.describer.describe(&self.config, top, analysis, winner);
             let kept = if all_maps { Map::ALL.len() } else { 1 };
             analysis.maps[kept..].iter_mut().for_each(|map| map.reshape(Size::default()));
@@ -259,12 +271,16 @@ impl Engine {
         let plan =
             match self.plan.take().filter(|plan| (plan.picture, plan.crop) == (picture, crop)) {
                 Some(plan) => plan,
-                None => self.load(Arc::new(Plan::new(&self.config, picture, crop)))?,
+                None => self.load(Plan::new(&self.config, picture, crop))?,
             };
         Ok(self.plan.insert(plan).clone())
     }
 
-    fn load(&mut self, plan: Arc<Plan>) -> Result<Arc<Plan>> {
+    fn load(&mut self, plan: Plan) -> Result<Arc<Plan>> {
+        let plan = Arc::new(match &self.network {
+            Some(network) => plan.with_readout(network, &self.config, self.options.all_maps),
+            None => plan,
+        });
         self.last = None;
         // Further targets are ranked by the attention map.
         let all_maps = self.options.all_maps || self.options.top > 1;

@@ -1,6 +1,7 @@
 //! From winning cells to targets: position, region, and further objects.
 
 use fearless_simd::Level;
+use strum::VariantArray;
 
 use crate::backend::cpu::attention::{Attention, Cell, is_local_maximum};
 use crate::image::{Plane, Rect, Size};
@@ -103,7 +104,7 @@ impl Describer {
             x: u,
             y: v,
             strength: saliency.at(x, y),
-            channel: Channel::ALL[usize::from(analysis.leading.at(x, y))],
+            channel: Channel::VARIANTS[usize::from(analysis.leading.at(x, y))],
             region: Rect::new(left, top, width, height),
             cell: (x, y),
         })

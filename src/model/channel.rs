@@ -14,6 +14,7 @@ use serde::{Deserialize, Serialize};
     Deserialize,
     strum::Display,
     strum::IntoStaticStr,
+    strum::VariantArray,
 )]
 #[serde(rename_all = "lowercase")]
 #[strum(serialize_all = "lowercase")]
@@ -28,10 +29,12 @@ pub enum Channel {
     Flicker,
     /// Reichardt motion in four directions.
     Motion,
+    /// The learned readout. Its map is saliency itself, and it has no entry in [`PerChannel`].
+    Gaze,
 }
 
 impl Channel {
-    /// Every channel, in the order of their discriminants.
+    /// The five feature channels, in the order of their discriminants.
     pub const ALL: [Self; 5] =
         [Self::Intensity, Self::Color, Self::Orientation, Self::Flicker, Self::Motion];
 
@@ -41,7 +44,7 @@ impl Channel {
     }
 }
 
-/// One number for each channel, indexed by [`Channel`].
+/// One number for each feature channel. Indexing it by [`Channel::Gaze`] panics.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 #[expect(missing_docs, reason = "the fields are the channels")]
@@ -70,6 +73,7 @@ impl std::ops::IndexMut<Channel> for PerChannel {
             Channel::Orientation => &mut self.orientation,
             Channel::Flicker => &mut self.flicker,
             Channel::Motion => &mut self.motion,
+            Channel::Gaze => panic!("gaze is no feature channel"),
         }
     }
 }

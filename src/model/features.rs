@@ -85,7 +85,7 @@ pub struct Group {
 #[derive(Clone, Copy, Debug)]
 pub struct Opponents {
     pub rule: Opponency,
-    /// 0 when the color channel is off.
+    /// 0 when nothing needs color.
     pub planes: usize,
     /// Chromaticity is 0 where R + G + B is under this.
     pub darkness: f32,
@@ -95,7 +95,7 @@ impl Opponents {
     pub fn new(config: &Config) -> Self {
         let rule = config.features.color;
         let planes = match rule {
-            _ if config.weights.color == 0.0 => 0,
+            _ if config.weights.color == 0.0 && !config.gaze.enabled => 0,
             Opponency::Merged => 1,
             Opponency::Rectified | Opponency::Chromaticity => 2,
         };
@@ -142,6 +142,7 @@ fn sources(config: &Config, channel: Channel) -> Vec<Source> {
                 Flicker::Signed => Negative::Kept,
             }))]
         }
+        Channel::Gaze => Vec::new(),
         Channel::Motion => {
             let (gain, negative) = match config.features.motion {
                 Motion::Rectified => (RECTIFIED_MOTION_GAIN, Negative::Dropped),

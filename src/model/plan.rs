@@ -6,6 +6,7 @@ use super::config::{Config, Pool, Surround};
 use super::features::{self, Group, Opponents};
 use super::normalization::{CUT_SIGMAS, Normalization};
 use super::orientation::{BorderGains, Carriers};
+use super::readout::{Framing, Network, Readout};
 use super::taps::{Axis, Separable, Taps, binomial, ramp};
 use crate::image::{Plane, Rect, Size};
 
@@ -71,6 +72,8 @@ pub struct Plan {
     /// A frame has a target if a feature map exceeds this.
     pub threshold: f32,
     pub cut_test: Option<CutTest>,
+    /// Gives saliency in place of the sum of the channels.
+    pub readout: Option<Readout>,
     pub attention: Rule,
 }
 
@@ -109,10 +112,19 @@ impl Plan {
                 share: 0.35,
                 correlation: 0.7,
             }),
+            readout: None,
             attention: Rule::new(&config.attention, grid),
             levels,
             groups,
         }
+    }
+
+    /// The plan with a readout. Unless `all_maps`, it leaves out the channels that this does not read.
+    pub fn with_readout(mut self, network: &Network, config: &Config, all_maps: bool) -> Self {
+        let Self { picture, crop, grid, .. } = self;
+        let framing = Framing { picture, crop, working: self.levels[0], grid };
+        self.groups.retain(|group| all_maps || group.channel.is_temporal());
+        Self { readout: Some(Readout::new(network, &config.gaze, framing)), ..self }
     }
 
     /// The levels that serve as a surround, each once.

@@ -17,6 +17,7 @@ pub(super) fn of(channel: Channel) -> u32 {
         Channel::Orientation => 0x7f_e0_a0,
         Channel::Flicker => 0xff_d1_66,
         Channel::Motion => 0x6c_cb_ff,
+        Channel::Gaze => 0xc9_a7_ff,
     }
 }
 

@@ -7,7 +7,7 @@ use saliens::{Backend, Map, Preset, Size};
 
 use crate::common::{Picture, assert_close, engine, map};
 
-fn maps(path: &Path) -> Vec<Plane> {
+pub fn maps(path: &Path) -> Vec<Plane> {
     let file =
         npyz::NpyFile::new(std::io::BufReader::new(std::fs::File::open(path).unwrap())).unwrap();
     let size = Size::new(file.shape()[2] as usize, file.shape()[1] as usize);
@@ -18,13 +18,18 @@ fn maps(path: &Path) -> Vec<Plane> {
         .collect()
 }
 
+pub fn picture(path: &Path) -> Picture {
+    let png = image::open(path).unwrap().into_rgb8();
+    let size = Size::new(png.width() as usize, png.height() as usize);
+    Picture::from_fn(size, |x, y| png.get_pixel(x as u32, y as u32).0)
+}
+
 fn matches(folder: &Path, backend: Backend) {
     let mut engine = engine(Preset::Ilab, backend);
     let winners = std::fs::read_to_string(folder.join("winners.csv")).unwrap();
     for (index, winner) in winners.lines().skip(1).enumerate() {
-        let png = image::open(folder.join(format!("frames/{index:03}.png"))).unwrap().into_rgb8();
-        let size = Size::new(png.width() as usize, png.height() as usize);
-        let picture = Picture::from_fn(size, |x, y| png.get_pixel(x as u32, y as u32).0);
+        let picture = picture(&folder.join(format!("frames/{index:03}.png")));
+        let size = picture.size;
         let analysis = engine.process(&picture.frame()).unwrap();
         for kind in
             Map::ALL.into_iter().filter(|kind| ![Map::Saliency, Map::Inertia].contains(kind))

@@ -17,6 +17,7 @@ mod attention;
 mod common;
 mod compose;
 mod formats;
+mod gaze;
 mod golden;
 mod popout;
 mod reference;

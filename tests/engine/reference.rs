@@ -216,6 +216,7 @@ fn channel(config: &Config, channel: Channel, now: &Picture, before: &Picture) -
         [now, before].map(|picture| pyramid(plane(picture, &|[r, g, b]| (r + g + b) / 3.0)));
     let features = &config.features;
     let pyramids: Vec<Vec<Image>> = match channel {
+        Channel::Gaze => unreachable!("gaze is no feature channel"),
         Channel::Intensity => vec![luminance],
         Channel::Color => (0..opponents(config, [0.0; 3]).len())
             .map(|i| pyramid(plane(now, &|rgb| opponents(config, rgb)[i])))

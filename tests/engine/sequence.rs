@@ -162,6 +162,8 @@ fn cuda_agrees_with_the_cpu() {
         (Preset::Default, 479, 853),
         (Preset::Itti98, 1366, 768),
         (Preset::Ilab, 3840, 2160),
+        (Preset::Gaze, 1920, 1080),
+        (Preset::Gaze, 211, 701),
     ];
     for (preset, width, height) in cases {
         let mut engines = [Backend::Cuda, Backend::Cpu].map(|backend| engine(preset, backend));

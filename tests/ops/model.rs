@@ -72,6 +72,7 @@ fn features(
                 change
             })?])
         }
+        Channel::Gaze => unreachable!("gaze is no feature channel"),
         Channel::Motion => {
             let (now, before) = (pyramid(&luminance)?, pyramid(&earlier)?);
             let toward = |shift| {

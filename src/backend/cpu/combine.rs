@@ -36,6 +36,10 @@ pub fn channel<'a>(
         None => out.clone_from(map),
     }
     out.padded_mut().iter_mut().for_each(|value| *value *= pooling.gain);
+    apply_prior(prior, out);
+}
+
+pub fn apply_prior(prior: Option<&Plane>, out: &mut Plane) {
     if let Some(prior) = prior {
         out.padded_mut()
             .iter_mut()

@@ -5,12 +5,14 @@ mod center_surround;
 mod combine;
 mod compose;
 mod conspicuity;
+mod convolve;
 pub mod filter;
 mod motion;
 mod normalize;
 mod orientation;
 mod program;
 mod pyramid;
+mod readout;
 pub mod reduce;
 mod workers;
 
@@ -71,7 +73,7 @@ impl Stages for Cpu {
     fn load(&mut self, plan: Arc<Plan>, all_maps: bool) -> Result<()> {
         let program = Program::new(self.level, plan, all_maps);
         match &mut self.sequence {
-            Some(sequence) => sequence.program = program,
+            Some(sequence) => sequence.load(program),
             None => self.sequence = Some(Sequence::new(program)),
         }
         Ok(())

@@ -12,6 +12,7 @@ use super::conspicuity::{self, Conspicuity, Inputs, Task};
 use super::filter::Filter;
 use super::normalize::Normalizer;
 use super::pyramid::{self, Pyramid};
+use super::readout::{self, Reader};
 use super::reduce::{self, Reducer, Working};
 use super::workers::{PerWorker, Timer};
 use crate::backend::{Finish, Stage};
@@ -28,6 +29,7 @@ pub struct Program {
     pub centers: Vec<Center>,
     pub normalizer: Normalizer,
     pub smooth: Option<Filter>,
+    reader: Option<Reader>,
     all_maps: bool,
 }
 
@@ -43,6 +45,7 @@ impl Program {
                 .collect(),
             normalizer: Normalizer::new(level, &plan.normalization),
             smooth: plan.smooth.as_ref().map(|taps| Filter::separable(level, taps)),
+            reader: plan.readout.as_ref().map(|readout| Reader::new(level, readout)),
             plan,
             all_maps,
         }
@@ -86,6 +89,7 @@ struct Maps {
     /// In the order of [`Map::ALL`].
     maps: [Plane; Map::ALL.len()],
     leading: Plane<u8>,
+    readout: readout::Scratch,
     cut: bool,
     stands_out: bool,
 }
@@ -112,6 +116,12 @@ impl Sequence {
             attention: Attention::default(),
             last: 0,
         }
+    }
+
+    /// Changes the program, and keeps the memory that suits any.
+    pub fn load(&mut self, program: Program) {
+        self.frames.iter_mut().for_each(|maps| maps.readout = readout::Scratch::default());
+        self.program = program;
     }
 
     /// Runs every stage before attention, on all frames side by side.
@@ -142,7 +152,10 @@ impl Sequence {
         self.frames.par_iter_mut().zip(pairs).zip(steps).for_each(|((maps, pair), step)| {
             let (now, before) = (pair[1].luminance(), pair[usize::from(step.first)].luminance());
             let inputs = Inputs { now, before, opponents: &pair[1].working.planes[1..] };
-            maps.compute(program, workers, inputs, step.first, prior);
+            // The readout sees the channels without the prior.
+            let early = prior.filter(|_| program.reader.is_none());
+            maps.compute(program, workers, inputs, step.first, early);
+            maps.read_out(program, &workers.timer, &pair[1].working, prior);
         });
         self.pictures.swap(0, count);
         self.last = count - 1;
@@ -212,8 +225,28 @@ impl Maps {
                     counted().filter(|(_, group)| group.channel == channel).map(|(out, _)| out);
                 combine::channel(program, channel, groups, prior, &mut workers.groups.get(), out);
             }
-            combine::sum(program.level, channels, saliency, &mut self.leading);
+            if program.reader.is_none() {
+                combine::sum(program.level, channels, saliency, &mut self.leading);
+            }
         });
+    }
+
+    fn read_out(
+        &mut self,
+        program: &Program,
+        timer: &Timer,
+        working: &Working,
+        prior: Option<&Plane>,
+    ) {
+        let Some((reader, readout)) = program.reader.as_ref().zip(program.plan.readout.as_ref())
+        else {
+            return;
+        };
+        let [saliency, channels @ .., _, _, _] = &mut self.maps;
+        let planes = (&working.planes[..], &channels[Channel::Flicker as usize..]);
+        let read = || reader.read(readout, planes, prior, &mut self.readout, saliency);
+        self.stands_out = timer.time(Stage::Readout, read) > program.plan.threshold;
+        channels.iter_mut().for_each(|channel| combine::apply_prior(prior, channel));
     }
 
     fn take_state(&mut self, attention: &Attention) {

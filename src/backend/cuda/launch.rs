@@ -60,6 +60,7 @@ impl Kernels {
                 Stage::CenterSurround => ptx!("center_surround"),
                 Stage::Normalize => ptx!("normalize"),
                 Stage::Combine => ptx!("combine"),
+                Stage::Readout => ptx!("readout"),
                 Stage::Attention => ptx!("attention"),
             });
             // The PTX holds the two instructions of overlap as comments, so that one file serves every GPU.

@@ -9,6 +9,7 @@ mod layout;
 #[cfg(feature = "video")]
 pub mod mirror;
 mod program;
+mod readout;
 mod reducer;
 mod reports;
 mod sequence;

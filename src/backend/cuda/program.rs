@@ -4,6 +4,7 @@ use super::layout::{
     self, Attention, Carriers, Combine, CutTest, MAP_THREADS, MOST_QUADS, Maps, Normalize, Pooling,
     Reduce, Reichardt, Report, Workspace,
 };
+use super::readout::Reader;
 use super::slot::{Planes, Slot};
 use super::table::{Table, filter_blocks};
 use super::tiles::{self, Jobs};
@@ -35,6 +36,7 @@ pub struct Program {
     /// Of the feature maps, of their sums, and of the channels that ask for it.
     pub normalize: Vec<Normalize>,
     pub combine: Combine,
+    pub reader: Option<Reader>,
     pub attention: Attention,
     /// In the order of [`Map::ALL`].
     pub outputs: Planes,
@@ -80,7 +82,10 @@ impl Program {
             cut: normalize[1].cut_test.out,
             ..builder.combine(pooling, feature_maps, outputs, reported)
         };
-        let attention = Attention {
+        let reader = plan.readout.as_ref().map(|readout| {
+            Reader::new(readout, &combine, outputs, &mut builder.slot, &mut builder.table)
+        });
+        let mut attention = Attention {
             peaks: normalize[0].peaks,
             features: normalize[0].maps,
             still_features: (each
@@ -89,6 +94,11 @@ impl Program {
             keep: (reported > 1).into(),
             ..attention(plan, &combine)
         };
+        if let Some(reader) = &reader {
+            // The picture's contrast decides whether there is a target.
+            (attention.peaks, attention.features, attention.still_features) =
+                (reader.density.contrast, 1, 1);
+        }
 
         let Builder { slot, mut table, .. } = builder;
         let crate::model::orientation::Carriers { blur, plain, axial, cosine, sine } =
@@ -123,6 +133,7 @@ impl Program {
             maps,
             normalize,
             combine,
+            reader,
             attention,
             outputs,
             table,

@@ -20,6 +20,7 @@ use super::layout::{
     Reduce, Stored,
 };
 use super::program::Program;
+use super::readout::{Density, READOUT_THREADS};
 use super::reducer::Reducer;
 use super::reports::Reports;
 use super::tiles::Jobs;
@@ -197,8 +198,10 @@ impl Sequence {
         let before = if part.steps[0].first { first } else { self.last.slot };
         let slots =
             Frames { first, before, stride: program.slot_words as i64, table: self.table.at };
+        let prior = self.prior.as_ref().map(|prior| prior.at).unwrap_or_default();
         let combine = Combine {
-            prior: self.prior.as_ref().map(|prior| prior.at).unwrap_or_default(),
+            // The readout sees the channels without the prior.
+            prior: if program.reader.is_some() { Ptr::default() } else { prior },
             reports,
             ..program.combine
         };
@@ -285,6 +288,13 @@ impl Sequence {
             argument(&combine),
             None,
         )?;
+        if let Some(reader) = &program.reader {
+            let density = Density { prior, reports, ..reader.density };
+            for (job, blocks) in &reader.launches {
+                let config = per_job(*blocks, count, READOUT_THREADS, 0);
+                launch(Stage::Readout, config, argument(job), Some(argument(&density)))?;
+            }
+        }
         if part.follows {
             stream.wait(&previous.done)?;
         }

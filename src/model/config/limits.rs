@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::{Config, Units};
+use super::{Config, Opponency, Units};
 use crate::image::MAX_SIDE;
 use crate::model::Channel;
 use crate::{Error, Result};
@@ -31,9 +31,10 @@ impl Config {
             check(&format!("weights.{channel}"), weights[channel], 0.0..=1000.0)?;
             check(&format!("normalization.floor.{channel}"), n.floor[channel], 1e-6..=1000.0)?;
         }
-        require(Channel::ALL.iter().any(|&channel| weights[channel] > 0.0), || {
-            "weights: all are 0; at least one channel must be on".into()
-        })?;
+        require(
+            self.gaze.enabled || Channel::ALL.iter().any(|&channel| weights[channel] > 0.0),
+            || "weights: all are 0; at least one channel must be on".into(),
+        )?;
         check("features.darkness", features.darkness, 0.001..=255.0)?;
         check("normalization.excitation", n.excitation, 0.0..=100.0)?;
         check("normalization.excitation_sigma", n.excitation_sigma, 0.001..=1.0)?;
@@ -42,6 +43,13 @@ impl Config {
         check("normalization.global_inhibition", n.global_inhibition, 0.0..=1.0)?;
         check("output.smoothing", output.smoothing, 0.0..=0.5)?;
         check("output.threshold", output.threshold, 0.0..=1e6)?;
+        require(!n.renormalize.contains(&Channel::Gaze), || {
+            "normalization.renormalize: gaze is no feature channel".into()
+        })?;
+        check("gaze.center_bias", self.gaze.center_bias, 0.0..=10.0)?;
+        require(!self.gaze.enabled || features.color == Opponency::Rectified, || {
+            "features.color must be \"rectified\" for the gaze readout".into()
+        })?;
         self.validate_pyramid()?;
         self.validate_attention()
     }

@@ -30,6 +30,8 @@ pub enum Preset {
     Ilab,
     /// The three static channels of the 1998 paper.
     Itti98,
+    /// A learned readout that predicts where people look.
+    Gaze,
 }
 
 impl Preset {
@@ -42,6 +44,7 @@ impl Preset {
             Self::Default => include_str!("../../../config/default.toml"),
             Self::Ilab => include_str!("../../../config/ilab.toml"),
             Self::Itti98 => include_str!("../../../config/itti98.toml"),
+            Self::Gaze => include_str!("../../../config/gaze.toml"),
         }
     }
 }
@@ -59,6 +62,7 @@ pub struct Config {
     pub features: Features,
     pub pyramid: Pyramid,
     pub normalization: Normalization,
+    pub gaze: Gaze,
     pub output: Output,
     pub attention: Attention,
 }
@@ -117,6 +121,14 @@ pub struct Normalization {
     pub global_inhibition: f64,
     pub pool: Pool,
     pub renormalize: Vec<Channel>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Gaze {
+    pub enabled: bool,
+    pub weights: String,
+    pub center_bias: f64,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
