@@ -43,8 +43,6 @@ pub const SHIFTS: [[isize; 2]; 4] = [[1, 0], [0, -1], [-1, 0], [0, 1]];
 /// The Reichardt detector gain · (G(p)·G′(p − shift) − G′(p)·G(p − shift)), and 0 at the border.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Reichardt {
-    /// Its place in [`SHIFTS`].
-    pub direction: usize,
     pub gain: f32,
     pub negative: Negative,
 }
@@ -55,6 +53,7 @@ pub enum Source {
     Pyramid(Base),
     /// One plane for each of the [`ORIENTATIONS`].
     Orientation,
+    /// One plane for each of the [`SHIFTS`].
     Motion(Reichardt),
 }
 
@@ -115,7 +114,11 @@ pub fn groups(config: &Config) -> Vec<Group> {
             _ => &[Polarity::Both],
         };
         sources(config, channel).into_iter().map(move |source| {
-            let planes = 0..if source == Source::Orientation { ORIENTATIONS } else { 1 };
+            let planes = 0..match source {
+                Source::Pyramid(_) => 1,
+                Source::Orientation => ORIENTATIONS,
+                Source::Motion(_) => SHIFTS.len(),
+            };
             let features = planes.flat_map(|plane| {
                 polarities.iter().map(move |&polarity| Feature { plane, polarity })
             });
@@ -148,9 +151,7 @@ fn sources(config: &Config, channel: Channel) -> Vec<Source> {
                 Motion::Rectified => (RECTIFIED_MOTION_GAIN, Negative::Dropped),
                 Motion::Signed => (1.0, Negative::Kept),
             };
-            (0..SHIFTS.len())
-                .map(|direction| Source::Motion(Reichardt { direction, gain, negative }))
-                .collect()
+            vec![Source::Motion(Reichardt { gain, negative })]
         }
     }
 }

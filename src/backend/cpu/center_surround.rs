@@ -95,9 +95,9 @@ impl Center {
             weights: bytemuck::cast_slice(weights),
         };
         dispatch!(level, simd => match polarity {
-            Polarity::Both => scatter::<_, 0>(simd, &chunk, sums),
-            Polarity::On => scatter::<_, 1>(simd, &chunk, sums),
-            Polarity::Off => scatter::<_, -1>(simd, &chunk, sums),
+            Polarity::Both => scatter::<_, 0>(simd, chunk, sums),
+            Polarity::On => scatter::<_, 1>(simd, chunk, sums),
+            Polarity::Off => scatter::<_, -1>(simd, chunk, sums),
         });
     }
 }
@@ -112,7 +112,7 @@ struct Chunk<'a> {
 }
 
 #[simd]
-fn scatter<S: Simd, const SIGN: i8>(simd: S, chunk: &Chunk, [near, far]: [&mut [f32]; 2]) {
+fn scatter<S: Simd, const SIGN: i8>(simd: S, chunk: Chunk, [near, far]: [&mut [f32]; 2]) {
     let (lanes, pitch) = (S::f32s::LEN, chunk.center[0].len());
     assert!(
         pitch % lanes == 0 && near.len() == chunk.weights.len() * pitch && far.len() == near.len()
@@ -136,7 +136,13 @@ fn scatter<S: Simd, const SIGN: i8>(simd: S, chunk: &Chunk, [near, far]: [&mut [
             }
         }
         let mut at = x;
-        for weights in chunk.weights {
+        for &[a, b, c, d] in chunk.weights {
+            let weights = [
+                S::f32s::splat(simd, a),
+                S::f32s::splat(simd, b),
+                S::f32s::splat(simd, c),
+                S::f32s::splat(simd, d),
+            ];
             for (sums, contrast) in [(&mut *near, &contrast[0]), (&mut *far, &contrast[1])] {
                 // SAFETY: the sums hold one row of `pitch` for each row of weights.
                 let sum = unsafe { sums.get_unchecked_mut(at..at + lanes) };

@@ -6,7 +6,7 @@ use super::workers::Timer;
 use super::{Program, motion, normalize, orientation};
 use crate::backend::Stage;
 use crate::image::{Plane, Size};
-use crate::model::features::{Base, Group, Source};
+use crate::model::features::{Base, Group, SHIFTS, Source};
 use crate::model::orientation::ORIENTATIONS;
 
 /// The most planes, and the most features, in a group.
@@ -157,11 +157,14 @@ impl Task<'_> {
         let (now, size) =
             (self.inputs.now.level(level), Size::new(plan.levels[level].width, count));
         if let Source::Motion(detector) = &self.group.source {
-            out[0].reshape(size);
-            let (before, rows) =
-                (self.inputs.before.level(level), (first..).zip(out[0].rows_mut()));
+            let before = self.inputs.before.level(level);
             return self.timer.time(Stage::Motion, || {
-                rows.for_each(|(y, row)| motion::row(simd, detector, now, before, y, row));
+                for (plane, shift) in out.iter_mut().zip(SHIFTS) {
+                    plane.reshape(size);
+                    for (y, row) in (first..).zip(plane.rows_mut()) {
+                        motion::row(simd, (detector, shift), now, before, y, row);
+                    }
+                }
             });
         }
         self.timer.time(Stage::Orientation, || {

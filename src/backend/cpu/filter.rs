@@ -86,6 +86,10 @@ fn sum_rows<S: Simd, T: Sample>(
     weights: &[f32],
     out: &mut [f32],
 ) {
+    let length = weights.len().saturating_sub(1) * stride + out.len() * size_of::<T>();
+    assert!(
+        length <= rows.len() && (rows.as_ptr().addr() | stride).is_multiple_of(align_of::<T>())
+    );
     let mut x = sum_columns::<S, T, 8>(simd, rows, stride, weights, out, 0);
     x = sum_columns::<S, T, 4>(simd, rows, stride, weights, out, x);
     x = sum_columns::<S, T, 1>(simd, rows, stride, weights, out, x);
@@ -97,9 +101,13 @@ fn sum_rows<S: Simd, T: Sample>(
 
 #[inline(always)]
 fn samples<T: Sample>(rows: &[u8], row_start: usize, columns: Range<usize>) -> &[T] {
-    bytemuck::cast_slice(
-        &rows[row_start + columns.start * size_of::<T>()..][..columns.len() * size_of::<T>()],
-    )
+    // SAFETY: `sum_rows` has checked that every row is aligned and holds as many samples as the output.
+    unsafe {
+        std::slice::from_raw_parts(
+            rows.as_ptr().add(row_start).cast::<T>().add(columns.start),
+            columns.len(),
+        )
+    }
 }
 
 /// Sums `N` vectors at a time from column `x` on, and returns the first column left over.

@@ -4,18 +4,18 @@ use fearless_simd::{Level, Simd, dispatch};
 use fearless_simd_macros::simd;
 
 use crate::image::Plane;
-use crate::model::features::{Reichardt, SHIFTS};
+use crate::model::features::Reichardt;
 
 /// Row `y` of the detector's response to one level of this frame and the one before.
 pub fn row(
     level: Level,
-    detector: &Reichardt,
+    (detector, [dx, dy]): (&Reichardt, [isize; 2]),
     now: &Plane,
     before: &Plane,
     y: usize,
     out: &mut [f32],
 ) {
-    let ([dx, dy], width) = (SHIFTS[detector.direction], out.len());
+    let width = out.len();
     let Some(from_y) = y.checked_add_signed(-dy).filter(|&from| from < now.size().height) else {
         return out.fill(0.0);
     };

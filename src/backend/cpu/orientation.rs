@@ -119,10 +119,10 @@ impl<S: Simd> Folded<S> {
 
     #[inline(always)]
     fn along_x(simd: S, row: &[f32], x: usize) -> Self {
-        let around = &row[MARGIN + x - RADIUS..][..S::f32s::LEN + 2 * RADIUS];
         let mut samples = [S::f32s::splat(simd, 0.0); TAPS];
         for (k, sample) in samples.iter_mut().enumerate() {
-            *sample = load(simd, around, k);
+            // SAFETY: the caller keeps x in the row, and the margins are wider than the radius.
+            *sample = unsafe { load_unchecked(simd, row, MARGIN + x - RADIUS + k) };
         }
         Self::new(samples)
     }
@@ -179,13 +179,15 @@ fn energy_along_x<S: Simd>(
     rows: &Rows,
     carriers: &Carriers,
     gain: f32,
-    mut out: [&mut [f32]; ORIENTATIONS],
+    out: [&mut [f32]; ORIENTATIONS],
 ) {
     let (pitch, sums_pitch, carriers) =
         (rows.columns.pitch(), rows.sums.pitch(), &carriers.clone());
     let sums: [&[f32]; 5] =
         std::array::from_fn(|k| &rows.sums.padded()[k * sums_pitch..][..sums_pitch]);
+    assert!(pitch + 2 * MARGIN <= sums_pitch);
     let gains = &rows.columns.padded()[pitch..][..pitch];
+    let mut out = out.map(|row| &mut row[..pitch]);
     for x in (0..pitch).step_by(S::f32s::LEN) {
         let gain = load(simd, gains, x) * gain;
         let [cc, sc] = Folded::along_x(simd, sums[3], x).diagonal(carriers);
@@ -195,10 +197,10 @@ fn energy_along_x<S: Simd>(
             Folded::along_x(simd, sums[2], x).symmetric(&carriers.plain),
         ];
         let vertical = Folded::along_x(simd, sums[0], x).axial(carriers);
-        for ([re, im], out) in
-            [horizontal, [cc + ss, cs - sc], vertical, [cc - ss, cs + sc]].into_iter().zip(&mut out)
-        {
-            store::<S>(re.mul_add(re, im * im).sqrt() * gain, out, x);
+        let responses = [horizontal, [cc + ss, cs - sc], vertical, [cc - ss, cs + sc]];
+        for orientation in 0..ORIENTATIONS {
+            let [re, im] = responses[orientation];
+            store::<S>(re.mul_add(re, im * im).sqrt() * gain, out[orientation], x);
         }
     }
 }

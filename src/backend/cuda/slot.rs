@@ -134,7 +134,7 @@ impl Slot {
         match source {
             Source::Pyramid(base) => self.pyramid(base, level),
             Source::Orientation => self.oriented[level].plain(plane),
-            Source::Motion(detector) => self.motion[level].plain(detector.direction),
+            Source::Motion(_) => self.motion[level].plain(plane),
         }
     }
 }
