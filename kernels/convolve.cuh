@@ -16,16 +16,24 @@ template <int COUNT> __forceinline__ void fold(float (&sums)[TILE * TILE], int m
     }
 }
 
-// Folds until `lanes` is 1, and calls `store(index in the tile, two sums)` for those that this lane keeps.
-template <int COUNT, class Store> __forceinline__ void finish(float (&sums)[TILE * TILE], int lanes, int first, Store store) {
+// Folds until `lanes` is 1, and stores the sums that this lane keeps, from index `first` of the tile on.
+// `cell(i)` is where the tile's channels of cell i go, or null past the last cell.
+template <int COUNT, class Cell> __forceinline__ void finish(float (&sums)[TILE * TILE], int lanes, unsigned first, float floor, Cell cell) {
     if constexpr (COUNT > 2) {
         if (lanes > 1) {
             fold<COUNT>(sums, lanes / 2);
-            return finish<COUNT / 2>(sums, lanes / 2, first + (threadIdx.x & lanes / 2 ? COUNT / 2 : 0), store);
+            return finish<COUNT / 2>(sums, lanes / 2, first + (threadIdx.x & lanes / 2 ? COUNT / 2 : 0), floor, cell);
         }
     }
+    const auto value = [&](int i) { return fmaxf(sums[i], floor); };
 #pragma unroll
-    for (int i = 0; i < COUNT; i += 2) store(first + i, float2{sums[i], sums[i + 1]});
+    for (int i = 0; i < COUNT; i += TILE) {
+        float* out = cell(first / TILE + i / TILE);
+        if (!out) continue;
+        if (COUNT == 2) *reinterpret_cast<float2*>(out + first % TILE) = {value(0), value(1)};
+#pragma unroll
+        for (int c = 0; c + 4 <= (COUNT < TILE ? COUNT : TILE); c += 4) quad(out + first % TILE + c) = {value(i + c), value(i + c + 1), value(i + c + 2), value(i + c + 3)};
+    }
 }
 
 __forceinline__ void convolve(const Frames& frames, const Launch& job) {
@@ -44,8 +52,14 @@ __forceinline__ void convolve(const Frames& frames, const Launch& job) {
 
     const int4* runs = entry<int4>(frames.table, job.jobs);
     const float4* weights = entry<float4>(frames.table, job.weights) + channel * job.quads;
-    float *slot = slot_now(frames), sums[TILE * TILE] = {};
+    float *slot = slot_now(frames), sums[TILE * TILE];
     int k = threadIdx.x & (lanes - 1);
+#pragma unroll
+    for (int c = 0; c < TILE; c++) {
+        const float bias = __ldg(frames.table + job.bias + channel + c);
+#pragma unroll
+        for (int i = 0; i < TILE; i++) sums[i * TILE + c] = k == 0 ? bias : 0;
+    }
     int4 next = __ldg(runs + k);
     await_inputs();
 #pragma unroll 1
@@ -65,11 +79,8 @@ __forceinline__ void convolve(const Frames& frames, const Launch& job) {
             }
         }
     }
-    finish<TILE * TILE>(sums, lanes, 0, [&](unsigned index, float2 two) {
-        const int i = index / TILE, c = channel + index % TILE;
+    finish<TILE * TILE>(sums, lanes, 0, job.floor, [&](int i) {
         const auto [x, y] = locate(i);
-        const float2 bias = __ldg(entry<float2>(frames.table, job.bias + c));
-        if (first + i * tiles >= cells) return;
-        *reinterpret_cast<float2*>(slot + out.at + y * out.pitch + x * out.channels + c) = {fmaxf(two.x + bias.x, job.floor), fmaxf(two.y + bias.y, job.floor)};
+        return first + i * tiles < cells ? slot + (out.at + y * out.pitch + x * out.channels + channel) : nullptr;
     });
 }

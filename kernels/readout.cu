@@ -10,16 +10,19 @@ __forceinline__ int place(const Tensor& tensor, int cell) {
     return tensor.at + y * tensor.pitch + (cell - y * tensor.width) * tensor.channels;
 }
 
-// Output (x, y) of a separable filter over `sample(column, row)`.
-template <class Sample> __forceinline__ float4 filtered(const float* table, Taps across, Taps down, int x, int y, Sample sample) {
-    const int2 columns = entry<int2>(table, across.windows)[x], rows = entry<int2>(table, down.windows)[y];
-    float4 sum{};
-#pragma unroll 2
-    for (int j = 0; j < down.span; j++) {
-        float4 line{};
-#pragma unroll 4
-        for (int i = 0; i < across.span; i++) line = mul_add(table[columns.y + i], sample(columns.x + i, rows.x + j), line);
-        sum = mul_add(table[rows.y + j], line, sum);
+__forceinline__ float mul_add(float a, float b, float c) { return fmaf(a, b, c); }
+
+// One output of a filter over `sample(input)`, with UNROLL samples in flight.
+template <int UNROLL, class Sample> __forceinline__ auto filtered(const float* table, Taps taps, int output, Sample sample) {
+    const int2 window = __ldg(entry<int2>(table, taps.windows) + output);
+    decltype(sample(0)) sum{};
+#pragma unroll 1
+    for (int first = 0; first < taps.span; first += UNROLL) {
+#pragma unroll
+        for (int i = 0; i < UNROLL; i++) {
+            const int tap = min(first + i, taps.span - 1);
+            sum = mul_add(__ldg(table + window.y + tap) * (tap == first + i), sample(window.x + tap), sum);
+        }
     }
     return sum;
 }
@@ -29,9 +32,12 @@ __forceinline__ void feed(const Frames& frames, const Feed& job) {
     const int cell = job.first + threadIdx.x, y = cell / job.out.width;
     if (y >= job.out.height) return;
     float* slot = slot_now(frames);
-    const float4 v = filtered(frames.table, job.x, job.y, cell - y * job.out.width, y, [&](int x, int y) {
-        const float* at = slot + y * job.pitch + x;
-        return float4{at[job.planes[0]], at[job.planes[1]], at[job.planes[2]]};
+    const int x = cell - y * job.out.width;
+    const float4 v = filtered<3>(frames.table, job.y, y, [&](int row) {
+        return filtered<3>(frames.table, job.x, x, [&](int column) {
+            const float* at = slot + row * job.pitch + column;
+            return float4{at[job.planes[0]], at[job.planes[1]], at[job.planes[2]]};
+        });
     });
     quad(slot + place(job.out, cell)) = job.temporal ? float4{logf(1 + fmaxf(v.x, 0)), logf(1 + fmaxf(v.y, 0))}
                                                      : mul_add(job.gain, v, {job.offsets[0], job.offsets[1], job.offsets[2]});
@@ -63,24 +69,27 @@ __forceinline__ int2 band(const Density& job) {
 // saliency <- exp(logits - their peak) bias prior.
 __forceinline__ void exponentiate(const float* table, float* slot, const Density& job) {
     const Tensor &logits = job.logits, &blocks = job.blocks;
-    float peak = -HIGHEST;
+    const int first = band(job).x, cells = band(job).y;
+    // The band's rows, enlarged along y only.
+    float *tall = dynamic_shared(), peak = -HIGHEST;
+    for (int i = threadIdx.x; i < cells / job.pitch * logits.width; i += blockDim.x) {
+        const int row = i / logits.width;
+        const float* column = slot + logits.at + (i - row * logits.width) * logits.channels;
+        tall[i] = filtered<8>(table, job.y, BAND * blockIdx.x + row, [&](int y) { return column[y * logits.pitch]; });
+    }
     for_each_loaded<12>(logits.width * logits.height, [&](int i) { return slot[place(logits, i)]; }, [&](int, float v) { peak = fmaxf(peak, v); });
     peak = block_reduce(peak, -HIGHEST, [](float a, float b) { return fmaxf(a, b); });
     Partial own = nothing();
     const int all = blocks.width * blocks.height, share = (all + gridDim.x - 1) / gridDim.x;
     for_each_loaded<4>(share, [&](int i) { return quad(slot + place(blocks, min(int(blockIdx.x) * share + i, all - 1))); },
                        [&](int, float4 v) { own = own + Partial{v, v}; });
-    const auto [first, cells] = band(job);
-    for (int at = first + threadIdx.x; at < first + cells; at += blockDim.x) {
-        const int y = at / job.pitch, x = min(at - y * job.pitch, job.x.outputs - 1);
-        const float logit = filtered(table, job.x, job.y, x, y, [&](int x, int y) {
-            return float4{slot[logits.at + y * logits.pitch + x * logits.channels]};
-        }).x;
+    const auto weigh = [&](int i) {
+        const int row = i / job.pitch, x = min(i - row * job.pitch, job.x.outputs - 1);
+        const float logit = filtered<8>(table, job.x, x, [&](int x) { return tall[row * logits.width + x]; });
         // The bias is 0 in the padding.
-        const float value = expf(clamp(logit - peak, -job.depth, 0)) * table[job.bias + at] * (job.prior ? job.prior[at] : 1);
-        slot[job.maps + at] = value;
-        own.sum.x += value;
-    }
+        return expf(clamp(logit - peak, -job.depth, 0)) * __ldg(table + job.bias + first + i) * (job.prior ? job.prior[first + i] : 1);
+    };
+    for_each_loaded<4>(cells, weigh, [&](int i, float value) { own.sum.x += slot[job.maps + first + i] = value; });
     own = block_sum(own);
     if (threadIdx.x == 0) reinterpret_cast<Partial*>(slot + job.partial)[blockIdx.x] = own;
 }

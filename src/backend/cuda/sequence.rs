@@ -291,7 +291,7 @@ impl Sequence {
         if let Some(reader) = &program.reader {
             let density = Density { prior, reports, ..reader.density };
             for (job, blocks) in &reader.launches {
-                let config = per_job(*blocks, count, READOUT_THREADS, 0);
+                let config = per_job(*blocks, count, READOUT_THREADS, reader.shared_words);
                 launch(Stage::Readout, config, argument(job), Some(argument(&density)))?;
             }
         }

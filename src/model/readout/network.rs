@@ -124,7 +124,7 @@ impl Network {
             &format!("it has version {version}, and only {VERSION} is known"),
         )?;
         let Description { area, sigma, layers } = serde_json::from_str(text).map_err(unreadable)?;
-        require((1 << 10..=1 << 21).contains(&area), "its area must be 1024 to 2097152")?;
+        require((1 << 10..=1 << 19).contains(&area), "its area must be 1024 to 524288")?;
         require((0.25..=8.0).contains(&sigma), "its sigma must be 0.25 to 8")?;
         require(layers.len() <= MAX_LAYERS, &format!("it has over {MAX_LAYERS} layers"))?;
         let center = tensor(&file, "center", &[3])?.try_into().expect("the shape is checked");

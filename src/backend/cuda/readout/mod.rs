@@ -14,12 +14,16 @@ use crate::{Channel, Map};
 
 const WARP: usize = 32;
 /// The most quads of inputs that a lane takes in turn, unless a whole warp shares the tile.
-const TURNS: usize = 7;
+const TURNS: usize = 5;
+/// A layer with fewer threads than this leaves a large GPU idle.
+const THREADS: usize = 1 << 14;
 
 pub struct Reader {
     /// Each with its number of blocks.
     pub launches: Vec<(Launch, usize)>,
     pub density: Density,
+    /// Floats of shared memory for a block.
+    pub shared_words: usize,
 }
 
 struct Builder<'a> {
@@ -68,7 +72,7 @@ impl Reader {
             contrast: slot.reserve(1) as i32,
             ..Density::default()
         };
-        Self { launches, density }
+        Self { launches, density, shared_words: BAND * readout.logits.size.width }
     }
 }
 
@@ -127,7 +131,9 @@ impl Builder<'_> {
             .map(|quad| quad.map(|n| n as i32))
             .collect();
         // The split fixes the order of the sums, so it must not depend on the batch.
-        let lanes = quads.len().div_ceil(TURNS).next_power_of_two().min(WARP);
+        let tiles = conv.out.size.area().div_ceil(TILE) * conv.out.channels / TILE;
+        let wanted = quads.len().div_ceil(TURNS).max(THREADS.div_ceil(tiles));
+        let lanes = wanted.next_power_of_two().min(1 << quads.len().ilog2()).min(WARP);
         let launch = Launch {
             kind: CONVOLVE as i32,
             out: self.tensor(&conv.out),
