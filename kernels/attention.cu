@@ -105,6 +105,13 @@ extern "C" __global__ void __launch_bounds__(ATTENTION_THREADS) attention(Frames
     for (int frame = 0; frame < job.frames; frame++) {
         float* slot = frames.first + frame * frames.stride;
         const Step step = job.steps[frame];
+        const auto still_at = [&](int x, int y) {
+            float sum = 0;
+#pragma unroll
+            for (int c = 1; c <= STILL_CHANNELS; c++) sum += slot[job.maps + (c * job.height + y) * job.pitch + x];
+            return sum;
+        };
+        const bool departed = still_at(held.x, held.y) < job.departed * held.still;
         // Every warp finds these for itself, which saves a barrier.
         float peak = 0, still = 0, moving = 0;
         for (int i = lane_id(); i < (job.height + 3) / 4; i += WARP) peak = fmaxf(peak, slot[job.band_peaks + i]);
@@ -119,7 +126,7 @@ extern "C" __global__ void __launch_bounds__(ATTENTION_THREADS) attention(Frames
         peak = warp_reduce(peak, [](float a, float b) { return fmaxf(a, b); });
 
         const Frame maps{job, slot + job.maps, step.first || cut};
-        if (maps.first) held = {};
+        if (maps.first || departed) held = {};
         const float scale = job.relative ? peak : 1;
         const int index = maps.find_max(held, peak, scale, keep);
         const bool found = stands_out && scale > 0 && index >= 0;
@@ -128,7 +135,7 @@ extern "C" __global__ void __launch_bounds__(ATTENTION_THREADS) attention(Frames
         const int y = found ? quotient(index / 4, job.pitch / 4) : 0, x = found ? index - y * job.pitch : 0;
         const float dx = x - held.x, dy = y - held.y;
         const bool stays = held.factor > 0 && dx * dx + dy * dy <= job.jump_squared;
-        held = {x, y, !found ? 0 : stays ? fmaxf(held.factor * step.inertia_decay, job.negligible) : 1};
+        held = {x, y, !found ? 0 : stays ? fmaxf(held.factor * step.inertia_decay, job.negligible) : 1, still_at(x, y)};
         maps.inhibit(held, step.inhibition_decay, found ? step.inhibition_gain : 0, scale, keep);
         __syncthreads();
     }

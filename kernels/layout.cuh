@@ -277,6 +277,8 @@ struct CutTest {
     float change;
     float share;
     float correlation;
+    float shifted_correlation;
+    int reach;
     int out;
 };
 
@@ -286,6 +288,8 @@ struct Normalize {
     int input;
     int count;
     int out;
+    // In the table, a factor on each block's map, or -1 for none.
+    int masks;
     // In the table, for each block; 0 for no stretch.
     int floors;
     // Each sum's maximum goes here.
@@ -342,6 +346,8 @@ struct Held {
     int x;
     int y;
     float factor;
+    // The sum of the still channels there, when it won.
+    float still;
 };
 
 struct Attention {
@@ -370,6 +376,7 @@ struct Attention {
     float falloff;
     float min_peak;
     float least_held;
+    float departed;
     float inertia;
     float jump_squared;
     float limits[2];

@@ -1,9 +1,10 @@
 // The normalization operator N on a sum of maps, one for each block.
 #include "filter.cuh"
 
-// Sums `count` maps that follow each other into `map`, and returns this thread's share of the
-// maximum and of the sum of squares. Padding is 0 and maps are not negative.
-template <int DEPTH, int MAPS> __forceinline__ float2 gather(const Maps& maps, const float* in, int count, float* map) {
+// Sums `count` maps that follow each other, or masks one, into `map`, and
+// returns this thread's share of the maximum and of the sum of squares.
+// Padding is 0 and maps are not negative.
+template <int DEPTH, int MAPS> __forceinline__ float2 gather(const Maps& maps, const float* in, int count, const float* mask, float* map) {
     const int size = maps.height * maps.pitch;
     struct Parts {
         float4 at[MAPS];
@@ -21,6 +22,7 @@ template <int DEPTH, int MAPS> __forceinline__ float2 gather(const Maps& maps, c
             float4 v = MAPS > 1 && first > 0 ? quad(map + 4 * i) + parts.at[0] : parts.at[0];
 #pragma unroll
             for (int m = 1; m < MAPS; m++) v = v + parts.at[m];
+            if (MAPS == 1 && mask) v = v * quad(mask + 4 * i);
             quad(map + 4 * i) = v;
             own = {fmaxf(own.x, highest(v)), own.y + v.x * v.x + v.y * v.y + v.z * v.z + v.w * v.w};
         });
@@ -83,25 +85,43 @@ __forceinline__ void compete(const float* bank, const Maps& maps, float* map, fl
     }
 }
 
+// A warp finds the correlation of `now` with `before` moved by (dx, dy), where they overlap.
+__forceinline__ float correlation(const CutTest& test, const float* now, const float* before, int dx, int dy) {
+    const int width = test.width - abs(dx), cells = width * (test.height - abs(dy));
+    const auto total = [&](auto term) {
+        float4 own{};
+        for (int i = lane_id(); i < cells; i += WARP) {
+            const int at = (i / width + max(dy, 0)) * test.pitch + i % width + max(dx, 0);
+            own = own + term(now[at], before[at - dy * test.pitch - dx]);
+        }
+        return warp_reduce(own, [](float4 a, float4 b) { return a + b; });
+    };
+    const float4 means = (1.0f / cells) * total([](float a, float b) { return float4{a, b}; });
+    const float4 sums = total([&](float a, float b) {
+        a -= means.x, b -= means.y;
+        return float4{a * a, b * b, a * b};
+    });
+    // One gray level squared of variance keeps rounding noise in a flat picture from correlating.
+    return sums.z / sqrtf((sums.x + cells) * (sums.y + cells));
+}
+
 // Whether a scene cut lies between this frame and the one before.
 __forceinline__ bool is_cut(const Frames& frames, const CutTest& test) {
     const float *now = slot_now(frames) + test.at, *before = slot_before(frames) + test.at;
-    const int cells = test.width * test.height;
-    const auto total = [&](auto term) {
-        float4 own{};
-        for (int i = threadIdx.x; i < cells; i += blockDim.x) {
-            const int y = i / test.width, at = y * test.pitch + i - y * test.width;
-            own = own + term(now[at], before[at]);
-        }
-        return block_reduce(own, float4{}, [](float4 a, float4 b) { return a + b; });
-    };
-    const float4 means = (1.0f / cells) * total([](float a, float b) { return float4{a, b}; });
-    const auto [changed, aa, bb, ab] = total([&](float a, float b) {
-        const float da = a - means.x, db = b - means.y;
-        return float4{float(fabsf(a - b) > test.change), da * da, db * db, da * db};
-    });
-    // One gray level squared of variance keeps rounding noise in a flat picture from correlating.
-    return changed > test.share * cells && ab < test.correlation * sqrtf((aa + cells) * (bb + cells));
+    int changed = 0;
+    for (int i = threadIdx.x; i < test.width * test.height; i += blockDim.x) {
+        const int at = i / test.width * test.pitch + i % test.width;
+        changed += fabsf(now[at] - before[at]) > test.change;
+    }
+    if (block_reduce(changed, 0, [](int a, int b) { return a + b; }) <= test.share * (test.width * test.height)) return false;
+    // Most of the frames must still overlap.
+    const int x = min(test.reach, test.width / 4), y = min(test.reach, test.height / 4);
+    bool alike = false;
+    for (int shift = threadIdx.x / WARP; shift < (2 * x + 1) * (2 * y + 1); shift += blockDim.x / WARP) {
+        const int dx = shift % (2 * x + 1) - x, dy = shift / (2 * x + 1) - y;
+        alike |= correlation(test, now, before, dx, dy) >= (dx == 0 && dy == 0 ? test.correlation : test.shifted_correlation);
+    }
+    return !__syncthreads_or(alike);
 }
 
 extern "C" __global__ void __launch_bounds__(MAP_THREADS, 2) normalize(Frames frames, Maps maps, Normalize job) {
@@ -117,7 +137,8 @@ extern "C" __global__ void __launch_bounds__(MAP_THREADS, 2) normalize(Frames fr
     const float floor = __ldg(frames.table + job.floors + blockIdx.x);
     with_workspace(frames, maps.workspace, [&](const float* bank, float* map) {
         const float* in = slot + job.input + blockIdx.x * job.count * size;
-        const float2 own = job.count == 1 ? gather<5, 1>(maps, in, 1, map) : gather<1, 6>(maps, in, job.count, map);
+        const float* mask = job.masks < 0 ? nullptr : frames.table + job.masks + blockIdx.x * size;
+        const float2 own = job.count == 1 ? gather<5, 1>(maps, in, 1, mask, map) : gather<1, 6>(maps, in, job.count, mask, map);
         auto [peak, squares] = block_reduce(own, float2{}, [](float2 a, float2 b) { return float2{fmaxf(a.x, b.x), a.y + b.y}; });
         if (threadIdx.x == 0) slot[job.peaks + blockIdx.x] = peak;
         // N commutes with a positive factor, so the stretch's factor is applied last.

@@ -58,9 +58,6 @@ pub trait Stages: Send {
     /// Starts over with a plan. `all_maps` asks for more than saliency.
     fn load(&mut self, plan: Arc<Plan>, all_maps: bool) -> Result<()>;
 
-    /// Sets the factor on each cell of the grid.
-    fn set_prior(&mut self, prior: Option<Plane>) -> Result<()>;
-
     /// How many frames are worth gathering for one batch.
     fn batch_size(&self) -> usize;
 

@@ -18,6 +18,7 @@ use crate::backend::{Batch, HeldFrame, Stage, Stages, cuda};
 use crate::image::{Frame, Plane, Rect, Size};
 use crate::model::attention::{NOMINAL_INTERVAL, Step};
 use crate::model::plan::Plan;
+use crate::model::prior::Prior;
 use crate::model::readout::Network;
 use crate::model::reduction::Conversion;
 use crate::{Analysis, Channel, Config, Error, Map, Result};
@@ -130,7 +131,7 @@ impl Engine {
     }
 
     /// Sets a factor on every channel, of any size and stretched over the picture: 0 excludes a
-    /// place and larger values favor it. Values are clamped to 0..=1000. The next frame has no
+    /// place, with its near surroundings, and larger values favor it. Values are clamped to 0..=1000. The next frame has no
     /// frame before it.
     pub fn set_prior(&mut self, mut prior: Option<Plane>) {
         for value in prior.iter_mut().flat_map(Plane::padded_mut) {
@@ -151,7 +152,7 @@ impl Engine {
         Frame::check_size(picture)?;
         self.reset();
         if self.plan.as_ref().is_none_or(|plan| plan.picture != picture) {
-            self.plan_for(picture, picture.into())?;
+            self.with_fallback(|engine| engine.plan_for(picture, picture.into()).map(drop))?;
         }
         Ok((self.device.backend == Backend::Cuda).then_some(self.options.device))
     }
@@ -183,7 +184,11 @@ impl Engine {
         frames.iter().try_for_each(Frame::check_metadata)?;
         for run in frames.chunk_by(|a, b| layout(a) == layout(b)) {
             let analyses = analyses.split_off_mut(..run.len()).expect("the lengths are equal");
-            self.process_run(run, analyses).inspect_err(|_| self.last = None)?;
+            let mut work = |engine: &mut Self| engine.process_run(run, analyses);
+            // The CPU can take over a sequence only at its start, and only frames that it can read.
+            let movable = self.last.is_none() && run[0].is_on_host();
+            if movable { self.with_fallback(work) } else { work(self) }
+                .inspect_err(|_| self.last = None)?;
         }
         Ok(())
     }
@@ -277,22 +282,29 @@ impl Engine {
     }
 
     fn load(&mut self, plan: Plan) -> Result<Arc<Plan>> {
-        let plan = Arc::new(match &self.network {
+        let mut plan = match &self.network {
             Some(network) => plan.with_readout(network, &self.config, self.options.all_maps),
             None => plan,
-        });
+        };
+        plan.prior = self.prior.as_ref().map(|factors| Prior::new(factors, &plan));
+        let plan = Arc::new(plan);
         self.last = None;
         // Further targets are ranked by the attention map.
         let all_maps = self.options.all_maps || self.options.top > 1;
-        match self.stages.load(plan.clone(), all_maps) {
+        self.stages.load(plan.clone(), all_maps).map(|()| plan)
+    }
+
+    /// Runs `work`. If that fails on a GPU that was only `Auto`'s choice, it runs again on the CPU.
+    fn with_fallback(&mut self, mut work: impl FnMut(&mut Self) -> Result<()>) -> Result<()> {
+        let time = self.time;
+        match work(self) {
             Err(error @ Error::Cuda(_)) if self.options.backend == Backend::Auto => {
                 (self.stages, self.device) = open_cpu(&self.options, Some(error))?;
+                (self.plan, self.last, self.time) = (None, None, time);
                 tracing::warn!("switched to {}", self.device);
-                self.stages.load(plan.clone(), all_maps)
+                work(self)
             }
             result => result,
-        }?;
-        self.stages.set_prior(self.prior.as_ref().map(|prior| plan.fit_to_grid(prior)))?;
-        Ok(plan)
+        }
     }
 }

@@ -203,7 +203,8 @@ impl Analysis {
         let mut path: Vec<Fixation> = Vec::new();
         for tick in (0..).take_while(|_| !self.targets.is_empty()) {
             let step = Step::new(&config.attention, 1.0 / RATE, tick == 0);
-            let Some((x, y)) = attention.attend(Level::new(), &rule, step, self.saliency(), true)
+            let Some((x, y)) =
+                attention.attend(Level::new(), &rule, step, (self.saliency(), &[]), true)
             else {
                 break;
             };

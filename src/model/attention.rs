@@ -10,6 +10,9 @@ use crate::image::Size;
 pub const NOMINAL_INTERVAL: f64 = 1.0 / 30.0;
 /// Inertia holds a cell that is no local maximum only while it has this share of the peak.
 pub const LEAST_HELD: f32 = 0.1;
+/// Inertia lets go when the still channels at the last winner fall under this share of what they were:
+/// a fast object has left, and only its flicker remains.
+pub const DEPARTED: f32 = 0.35;
 /// Smaller values become 0, since subnormal numbers are slow.
 pub const NEGLIGIBLE: f32 = 1e-12;
 

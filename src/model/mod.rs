@@ -7,6 +7,7 @@ pub(crate) mod features;
 pub(crate) mod normalization;
 pub(crate) mod orientation;
 pub(crate) mod plan;
+pub(crate) mod prior;
 pub(crate) mod readout;
 pub(crate) mod reduction;
 pub(crate) mod taps;

@@ -6,9 +6,10 @@ use super::config::{Config, Pool, Surround};
 use super::features::{self, Group, Opponents};
 use super::normalization::{CUT_SIGMAS, Normalization};
 use super::orientation::{BorderGains, Carriers};
+use super::prior::Prior;
 use super::readout::{Framing, Network, Readout};
-use super::taps::{Axis, Separable, Taps, binomial, ramp};
-use crate::image::{Plane, Rect, Size};
+use super::taps::{Separable, Taps, binomial, ramp};
+use crate::image::{Rect, Size};
 
 /// A center level with its two surrounds.
 #[derive(Clone, Debug)]
@@ -41,6 +42,9 @@ pub struct CutTest {
     pub share: f32,
     /// The correlation of the two frames must be under this.
     pub correlation: f32,
+    /// And under this at every shift of up to `reach` cells, or else it is a fast pan.
+    pub shifted_correlation: f32,
+    pub reach: usize,
 }
 
 /// The plan that both back ends follow.
@@ -75,6 +79,7 @@ pub struct Plan {
     /// Gives saliency in place of the sum of the channels.
     pub readout: Option<Readout>,
     pub attention: Rule,
+    pub prior: Option<Prior>,
 }
 
 impl Plan {
@@ -111,8 +116,11 @@ impl Plan {
                 change: 10.0,
                 share: 0.35,
                 correlation: 0.7,
+                shifted_correlation: 0.8,
+                reach: 3,
             }),
             readout: None,
+            prior: None,
             attention: Rule::new(&config.attention, grid),
             levels,
             groups,
@@ -131,21 +139,6 @@ impl Plan {
     pub fn surround_levels(&self) -> impl Iterator<Item = usize> {
         let serves = |level| self.centers.iter().flat_map(|c| &c.surrounds).any(|s| s.0 == level);
         (0..self.levels.len()).filter(move |&level| serves(level))
-    }
-
-    /// A plane of any size, averaged over each cell of the grid.
-    pub fn fit_to_grid(&self, plane: &Plane) -> Plane {
-        let [x, y] = [Axis::X, Axis::Y].map(|axis| {
-            let n = axis.of(plane.size());
-            Taps::area(n, 0.0, n as f64, axis.of(self.grid)).blocks(1)
-        });
-        Plane::from_fn(self.grid, |column, row| {
-            let ((left, across), (top, down)) = (x.group(column), y.group(row));
-            let line = |at: usize| {
-                across.iter().zip(&plane.row(at)[left..]).map(|(w, v)| w * v).sum::<f32>()
-            };
-            (top..).zip(down).map(|(at, w)| w * line(at)).sum()
-        })
     }
 }
 

@@ -185,7 +185,7 @@ impl Crew<'_> {
         compositor: &mut Option<Compositor>,
     ) -> Result<Outcome> {
         let Analyze { config, layout, prior, fixations, resume, .. } = self.job;
-        if *resume && task.outputs.are_complete(config, prior) {
+        if *resume && task.outputs.are_complete(&task.input, config, prior) {
             return Ok(Outcome { skipped: true, ..Outcome::default() });
         }
         let _span = tracing::debug_span!("task", input = %task.input).entered();

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use crate::sink::{
     NpyWriter, PictureWriter, RenderFormat, Sidecar, Sink, TargetWriter, VideoWriter,
 };
-use crate::source::{Kind, Prior, Source};
+use crate::source::{Input, Kind, Prior, Source};
 use crate::{Config, Error, Map, Result, Stop};
 
 /// What to write for an input.
@@ -71,9 +71,12 @@ impl Outputs {
     }
 
     /// Whether every file is there and, as far as they tell, was made with this configuration.
-    pub(super) fn are_complete(&self, config: &Config, prior: &Prior) -> bool {
+    pub(super) fn are_complete(&self, input: &Input, config: &Config, prior: &Prior) -> bool {
+        let modified = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        let changed = if let Input::File(path) = input { modified(path) } else { None };
         self.files().iter().all(|(content, path)| {
             path.is_file()
+                && modified(path) >= changed
                 && !(*content == Content::Sidecar && Sidecar::contradicts(path, config, prior))
         })
     }

@@ -84,6 +84,19 @@ impl Sidecar {
 
     /// Starts the file.
     pub fn create(path: &Path, config: &Config, prior: &Prior, input: &Info) -> Result<Self> {
+        #[derive(serde::Deserialize)]
+        struct Ours {
+            #[serde(rename = "cell_to_pixel")]
+            _key: serde::de::IgnoredAny,
+        }
+        // The user never named this file, and it may be, say, a video's own metadata.
+        let is_ours = |file| serde_json::from_reader::<_, Ours>(io::BufReader::new(file)).is_ok();
+        if path.is_file() && !File::open(path).is_ok_and(is_ours) {
+            let path = path.display();
+            return Err(Error::Output(format!(
+                "the description of the maps would overwrite {path}, which is something else"
+            )));
+        }
         let (file, out) = PendingFile::create(path)?;
         Ok(Self {
             file,
@@ -123,7 +136,7 @@ impl Sidecar {
             ("prior", self.prior.clone()),
         ];
         writeln!(self.out, "{{")?;
-        for (key, value) in fields {
+        for (key, value) in fields.into_iter().filter(|(_, value)| !value.is_null()) {
             writeln!(self.out, "  \"{key}\": {value},")?;
         }
         write!(self.out, "  \"times\": [")

@@ -231,15 +231,18 @@ impl<'a> Lines<'a> {
     }
 
     fn is_lit(&self, x: usize, y: usize) -> bool {
+        self.values(x, y).any(|value| value > self.threshold)
+    }
+
+    fn values(&self, x: usize, y: usize) -> impl Iterator<Item = u32> {
         let format = self.frame.format();
-        format.components[..self.components].iter().any(|component| {
+        format.components.into_iter().take(self.components).map(move |component| {
             let (bytes, stride) = self.planes[component.plane];
             let at = y * stride + (x * component.step + component.offset) * format.sample_bytes();
-            let value = match format.sample_bytes() {
+            match format.sample_bytes() {
                 1 => bytes[at].into(),
-                _ => u16::from_ne_bytes([bytes[at], bytes[at + 1]]),
-            };
-            u32::from(value) > self.threshold
+                _ => u16::from_ne_bytes([bytes[at], bytes[at + 1]]).into(),
+            }
         })
     }
 
@@ -304,6 +307,21 @@ impl<'a> Lines<'a> {
         let bars = Bars { widths, ..dark };
         let width = bars.span(0).len() as f64 * self.frame.geometry.pixel_aspect;
         let usual = SHAPES.contains(&(width / bars.span(1).len() as f64));
-        (usual && widths != [[0; 2]; 2]).then_some(bars)
+        (usual && widths != [[0; 2]; 2] && !self.is_flat(bars.inside())).then_some(bars)
+    }
+
+    /// A plain shape on black is a stimulus, and not an empty picture between bars.
+    fn is_flat(&self, part: Rect) -> bool {
+        let (format, middle) =
+            (self.frame.format(), (part.x + part.width / 2, part.y + part.height / 2));
+        let noise = NOISE << (format.depth + format.low_bits - 8);
+        let rows = (part.y..part.y + part.height).step_by(2);
+        let mut places =
+            rows.flat_map(|y| (part.x..part.x + part.width).step_by(2).map(move |x| (x, y)));
+        places.all(|(x, y)| {
+            self.values(x, y)
+                .zip(self.values(middle.0, middle.1))
+                .all(|(a, b)| a.abs_diff(b) <= noise)
+        })
     }
 }

@@ -72,7 +72,13 @@ fn brightness(path: &Path) -> Result<Plane> {
         picture.apply_orientation(orientation);
         Ok(picture.into_luma_alpha16())
     };
-    let picture = decode().map_err(|error| Error::input(path.display(), error))?;
+    let picture = decode().map_err(|error| match error {
+        image::ImageError::Unsupported(_) => Error::input(
+            path.display(),
+            "a mask or bias must be a JPEG, PNG, WebP, TIFF, BMP or PNM picture",
+        ),
+        error => Error::input(path.display(), error),
+    })?;
     Ok(Plane::from_fn(Size::new(picture.width() as usize, picture.height() as usize), |x, y| {
         let [luma, alpha] = picture[(x as u32, y as u32)].0.map(|value| f32::from(value) / 65535.0);
         luma * alpha + MID_GRAY * (1.0 - alpha)

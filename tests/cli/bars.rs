@@ -57,12 +57,12 @@ fn a_dark_scene_is_not_taken_for_bars() {
 #[test]
 fn a_scene_that_fills_the_bars_is_analyzed_whole() {
     let folder = Folder::new();
-    let bars = "drawbox=0:0:320:60:black:fill:enable='lt(t,2)',drawbox=0:180:320:60:black:fill:enable='lt(t,2)'";
+    let bars = "drawbox=150:130:12:12:white:fill:enable='lt(t,2)',drawbox=0:0:320:60:black:fill:enable='lt(t,2)',drawbox=0:180:320:60:black:fill:enable='lt(t,2)'";
     folder.ffmpeg(&format!(
         "-loop 1 -r 10 -t 3 -i disc.png -vf \"{bars}\" -g 5 -pix_fmt yuv420p a.mp4"
     ));
     let records = folder.records("a.mp4");
-    assert_eq!(records[10]["targets"], serde_json::json!([]));
+    assert!(records[..20].iter().all(|record| distance(record, (156.0, 136.0)) < 4.0));
     assert!(distance(&records[25], DISC) < 4.0);
 }
 
@@ -92,4 +92,15 @@ fn ilab_knows_neither_bars_nor_cuts() {
     let records = folder.records("a.mkv --preset ilab --maps m.npy --targets -");
     assert!(records.iter().all(|record| record.get("cut").is_none()));
     assert!(share_on_top(&folder.array("m.npy"), 5) > 0.0);
+}
+
+#[test]
+fn a_plain_shape_on_black_is_no_picture_between_bars() {
+    let folder = Folder::new();
+    for shape in ["x=170:y=0:w=140:h=270", "x=90:y=50:w=300:h=170"] {
+        folder.ffmpeg(&format!(
+            "-f lavfi -i color=black:s=480x270,drawbox={shape}:c=gray:t=fill -frames:v 1 shape.png"
+        ));
+        assert!(folder.records("shape.png")[0]["targets"][0].is_object(), "{shape}");
+    }
 }

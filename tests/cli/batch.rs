@@ -102,3 +102,12 @@ fn resume_does_not_keep_maps_of_another_configuration() {
     assert!(folder.run(again).ok().stderr.contains("skipped"));
     assert_ne!(folder.maps("disc.png --resume"), first);
 }
+
+#[test]
+fn resume_takes_a_replaced_input_again() {
+    let folder = Folder::new();
+    folder.write("out/disc.png.jsonl", "stale");
+    folder.run("touch -t 200001010000 out/disc.png.jsonl").ok();
+    folder.analyze("disc.png --out-dir out --resume").ok();
+    assert_eq!(records(&folder.text("out/disc.png.jsonl")).len(), 1);
+}

@@ -141,3 +141,11 @@ fn shared_clips_are_whole_and_keep_every_frame() {
         assert_close(&times(&folder.records(&path)), &expected, clip);
     }
 }
+
+#[test]
+fn a_json_file_that_is_not_ours_survives_beside_the_maps() {
+    let folder = Folder::new();
+    folder.write("disc.json", r#"{"title": "A disc"}"#);
+    folder.analyze("disc.png --maps disc.npy").fails(1, "disc.json");
+    assert_eq!(folder.list(""), ["disc.json", "disc.png"]);
+}

@@ -85,6 +85,14 @@ fn a_prior_excludes_and_favors_places(backend: Backend) {
         engine.set_prior(Some(Plane::from_fn(Size::new(2, 1), |x, _| [left, right][x])));
         assert_eq!(item(&analyze(engine, &[discs(2)]).targets[0]), winner);
     }
+    // An excluded object leaves neither a halo nor its pull on the others.
+    let (x, y) = PLACES[0];
+    engine.set_prior(Some(Plane::from_fn(SIZE, |u, v| {
+        f32::from((u as f32 - x).abs().max((v as f32 - y).abs()) > 13.0)
+    })));
+    assert_eq!(analyze(engine, &[discs(1)]).targets, []);
+    let path = analyze(engine, &[discs(2)]).scanpath(&Config::default(), 3);
+    assert_eq!(path.iter().map(|fixation| item(&fixation.target)).collect::<Vec<_>>(), [1]);
     engine.set_prior(Some(Plane::new(Size::new(700, 500))));
     assert_eq!(analyze(engine, &[discs(2)]).targets, []);
 }

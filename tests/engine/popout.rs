@@ -129,9 +129,9 @@ fn a_lone_disc_is_located_within_half_a_cell(backend: Backend) {
 
 fn a_lone_moving_disc_is_followed(backend: Backend) {
     let engine = &mut engine(Preset::Default, backend);
-    for speed in [0.5, 4.0] {
+    for (speed, frames) in [(0.5, 100), (4.0, 100), (16.0, 30), (35.0, 14), (60.0, 8)] {
         engine.reset();
-        for frame in 0..100 {
+        for frame in 0..frames {
             let (mut picture, at) = (
                 Picture::flat(SIZE, GRAY),
                 (100.0 + speed * frame as f32, 200.0 + speed * frame as f32 / 3.0),

@@ -121,6 +121,8 @@ fn a_cut_starts_afresh(backend: Backend) {
     for kind in Map::ALL {
         assert_close(map(&analyses[4], kind), map(&alone, kind), kind.name());
     }
+    let panned = Picture::textured(pictures[0].size, 0, 32);
+    assert!(!analyze(engine, &[pictures[0].clone(), panned]).cut);
     let mut brighter = pictures[0].clone();
     brighter.pixels.iter_mut().flatten().for_each(|value| *value = value.saturating_add(25));
     assert!(!analyze(engine, &[pictures[0].clone(), brighter]).cut);

@@ -5,7 +5,7 @@ use fearless_simd::Level;
 use super::conspicuity::clear;
 use super::normalize::statistics;
 use crate::image::Plane;
-use crate::model::attention::{LEAST_HELD, NEGLIGIBLE, Rule, Step};
+use crate::model::attention::{DEPARTED, LEAST_HELD, NEGLIGIBLE, Rule, Step};
 
 /// Column and row.
 pub type Cell = (usize, usize);
@@ -21,6 +21,8 @@ pub struct Attention {
     pub priority: Plane,
     /// The last winner, and its factor f.
     held: Option<(Cell, f32)>,
+    /// The sum of the still channels there, when it won.
+    still: f32,
     /// The factor on h and j in the last frame.
     scale: f32,
     /// G along x.
@@ -63,7 +65,7 @@ impl Attention {
         level: Level,
         rule: &Rule,
         step: Step,
-        saliency: &Plane,
+        (saliency, still_channels): (&Plane, &[Plane]),
         stands_out: bool,
     ) -> Option<Cell> {
         if step.first {
@@ -71,6 +73,11 @@ impl Attention {
             clear(&mut self.inertia, saliency.size());
             self.priority.reshape(saliency.size());
             self.held = None;
+        }
+        let still =
+            |(x, y): Cell| still_channels.iter().map(|channel| channel.at(x, y)).sum::<f32>();
+        if self.held.take_if(|(cell, _)| still(*cell) < DEPARTED * self.still).is_some() {
+            clear(&mut self.inertia, saliency.size());
         }
         let peak = statistics(level, saliency).max;
         let (scale, [low, high]) = (if rule.relative { peak } else { 1.0 }, rule.limits);
@@ -82,6 +89,7 @@ impl Attention {
         let winner =
             (stands_out && scale > 0.0).then(|| self.winner(rule, saliency, peak)).flatten();
         self.update(rule, step, winner);
+        self.still = winner.map_or(0.0, still);
         winner
     }
 

@@ -87,7 +87,8 @@ impl Task<'_> {
         let sums = &mut sums[..group.features.len()];
         sums.iter_mut().for_each(|sum| clear(sum, plan.map));
         out.peak = 0.0;
-        for center in &program.centers {
+        let masks = plan.prior.as_ref().map_or(&[][..], |prior| prior.masks(group.channel));
+        for (index, center) in program.centers.iter().enumerate() {
             timer.time(Stage::CenterSurround, || {
                 for (plane, widened) in widened[..planes].iter_mut().enumerate() {
                     for (surround, out) in center.surrounds.iter().zip(widened) {
@@ -102,8 +103,9 @@ impl Task<'_> {
             self.contrast(center, stored, oriented, chunk, widened, contrasts);
             let floor = Some(plan.pooling[group.channel as usize].floor);
             for (contrast, sum) in contrasts.iter().zip(&mut *sums) {
-                for tall in &contrast.sums {
+                for (surround, tall) in contrast.sums.iter().enumerate() {
                     timer.time(Stage::CenterSurround, || center.narrow.apply(tall, feature_map));
+                    super::combine::apply_prior(masks.get(2 * index + surround), feature_map);
                     let peak = timer.time(Stage::Normalize, || {
                         program.normalizer.add(feature_map, floor, normalize, sum)
                     });

@@ -79,11 +79,6 @@ impl Stages for Cpu {
         Ok(())
     }
 
-    fn set_prior(&mut self, prior: Option<Plane>) -> Result<()> {
-        self.sequence.as_mut().expect("a plan is loaded").prior = prior;
-        Ok(())
-    }
-
     fn batch_size(&self) -> usize {
         let pixels =
             self.sequence.as_ref().map_or(1, |sequence| sequence.program.plan.levels[0].area());

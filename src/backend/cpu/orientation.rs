@@ -187,7 +187,7 @@ fn energy_along_x<S: Simd>(
         std::array::from_fn(|k| &rows.sums.padded()[k * sums_pitch..][..sums_pitch]);
     assert!(pitch + 2 * MARGIN <= sums_pitch);
     let gains = &rows.columns.padded()[pitch..][..pitch];
-    let mut out = out.map(|row| &mut row[..pitch]);
+    let out = out.map(|row| &mut row[..pitch]);
     for x in (0..pitch).step_by(S::f32s::LEN) {
         let gain = load(simd, gains, x) * gain;
         let [cc, sc] = Folded::along_x(simd, sums[3], x).diagonal(carriers);

@@ -97,7 +97,7 @@ struct Maps {
 /// The frames in flight, and what is carried to the next ones.
 pub struct Sequence {
     pub program: Program,
-    pub prior: Option<Plane>,
+
     /// The frame before the batch, and then the batch.
     pictures: Vec<Picture>,
     frames: Vec<Maps>,
@@ -110,7 +110,7 @@ impl Sequence {
     pub fn new(program: Program) -> Self {
         Self {
             program,
-            prior: None,
+
             pictures: Vec::new(),
             frames: Vec::new(),
             attention: Attention::default(),
@@ -148,7 +148,8 @@ impl Sequence {
                 Ok(())
             },
         )?;
-        let (pairs, prior) = (self.pictures.par_windows(2), self.prior.as_ref());
+        let (pairs, prior) =
+            (self.pictures.par_windows(2), program.plan.prior.as_ref().map(|prior| &prior.factors));
         self.frames.par_iter_mut().zip(pairs).zip(steps).for_each(|((maps, pair), step)| {
             let (now, before) = (pair[1].luminance(), pair[usize::from(step.first)].luminance());
             let inputs = Inputs { now, before, opponents: &pair[1].working.planes[1..] };
@@ -173,7 +174,9 @@ impl Sequence {
         let Program { level, plan, all_maps, .. } = &self.program;
         for ((frame, step), analysis) in self.frames.iter_mut().zip(steps).zip(analyses) {
             let step = Step { first: step.first || frame.cut, ..*step };
-            let saliency = &frame.maps[Map::Saliency.index()];
+            let [saliency, still @ .., _, _, _, _, _] = &frame.maps;
+            // A readout has no ghosts, and its result must not depend on which channels are asked for.
+            let saliency = (saliency, if plan.readout.is_some() { &[][..] } else { &still[..] });
             let attend =
                 || self.attention.attend(*level, &plan.attention, step, saliency, frame.stands_out);
             let winner = workers.timer.time(Stage::Attention, attend);

@@ -53,14 +53,33 @@ fn mix_samples<S: Simd>(
 /// Whether a scene cut lies between two luminance pyramids.
 pub fn is_cut(test: &CutTest, now: Pyramid, before: Pyramid) -> bool {
     let (now, before) = (now.level(test.level), before.level(test.level));
-    let cells = now.size().area() as f32;
-    let means = [now, before].map(|plane| plane.samples().sum::<f32>() / cells);
-    let [mut changed, mut aa, mut bb, mut ab] = [0.0; 4];
-    for (a, b) in now.samples().zip(before.samples()) {
-        changed += f32::from((a - b).abs() > test.change);
-        let (a, b) = (a - means[0], b - means[1]);
-        [aa, bb, ab] = [aa + a * a, bb + b * b, ab + a * b];
-    }
+    let changed =
+        now.samples().zip(before.samples()).filter(|(a, b)| (a - b).abs() > test.change).count();
+    // Most of the frames must still overlap.
+    let [x, y] =
+        [now.size().width, now.size().height].map(|side| test.reach.min(side / 4) as isize);
+    let mut shifts = (-y..=y).flat_map(|dy| (-x..=x).map(move |dx| [dx, dy]));
+    changed as f32 > test.share * now.size().area() as f32
+        && shifts.all(|shift| {
+            correlation(now, before, shift)
+                < if shift == [0, 0] { test.correlation } else { test.shifted_correlation }
+        })
+}
+
+/// Of `now` with `before` moved by a shift, where they overlap.
+fn correlation(now: &Plane, before: &Plane, [dx, dy]: [isize; 2]) -> f32 {
+    let overlap = |side: usize, d: isize| d.max(0).unsigned_abs()..side - d.min(0).unsigned_abs();
+    let pairs = || {
+        overlap(now.size().height, dy).flat_map(move |y| {
+            overlap(now.size().width, dx).map(move |x| {
+                (now.at(x, y), before.at(x.wrapping_add_signed(-dx), y.wrapping_add_signed(-dy)))
+            })
+        })
+    };
+    let [cells, a, b] = pairs().fold([0.0; 3], |[n, x, y], (a, b)| [n + 1.0, x + a, y + b]);
+    let centered = pairs().map(|pair| (pair.0 - a / cells, pair.1 - b / cells));
+    let [aa, bb, ab] =
+        centered.fold([0.0; 3], |[aa, bb, ab], (a, b)| [aa + a * a, bb + b * b, ab + a * b]);
     // One gray level² of variance keeps rounding noise in a flat picture from correlating.
-    changed > test.share * cells && ab < test.correlation * ((aa + cells) * (bb + cells)).sqrt()
+    ab / ((aa + cells) * (bb + cells)).sqrt()
 }

@@ -44,6 +44,17 @@ pub unsafe fn upload(
         let bytes = match plane.memory {
             Memory::Host(bytes) => bytes,
             Memory::Device(address) => {
+                let (mut owner, what) =
+                    (0i32, sys::CUpointer_attribute::CU_POINTER_ATTRIBUTE_DEVICE_ORDINAL);
+                // SAFETY: the attribute is an `int`, and the driver only looks the address up.
+                let known =
+                    unsafe { sys::cuPointerGetAttribute((&raw mut owner).cast(), what, address) }
+                        .result();
+                if known.is_err() || owner as usize != stream.context().ordinal() {
+                    return Err(crate::Error::Frame(
+                        "the frame is not in the memory of the engine's GPU".into(),
+                    ));
+                }
                 *place = (address, plane.stride);
                 continue;
             }

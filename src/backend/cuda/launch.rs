@@ -76,6 +76,10 @@ impl Kernels {
         })
     }
 
+    pub fn overlaps(&self) -> bool {
+        self.overlap
+    }
+
     pub fn is_timing(&self) -> bool {
         self.timed.is_some()
     }

@@ -287,6 +287,8 @@ shared_with_kernels! {
         change: f32,
         share: f32,
         correlation: f32,
+        shifted_correlation: f32,
+        reach: i32,
         out: i32,
     }
 
@@ -296,6 +298,8 @@ shared_with_kernels! {
         input: i32,
         count: i32,
         out: i32,
+        /// In the table, a factor on each block's map, or -1 for none.
+        masks: i32,
         /// In the table, for each block; 0 for no stretch.
         floors: i32,
         /// Each sum's maximum goes here.
@@ -352,6 +356,8 @@ shared_with_kernels! {
         x: i32,
         y: i32,
         factor: f32,
+        /// The sum of the still channels there, when it won.
+        still: f32,
     }
 
     struct Attention {
@@ -380,6 +386,7 @@ shared_with_kernels! {
         falloff: f32,
         min_peak: f32,
         least_held: f32,
+        departed: f32,
         inertia: f32,
         jump_squared: f32,
         limits: [f32; 2],

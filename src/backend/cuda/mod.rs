@@ -22,7 +22,7 @@ use std::sync::Arc;
 use cudarc::driver::CudaStream;
 
 use self::compose::Composer;
-use self::driver::Buffer;
+
 pub use self::driver::gpus;
 use self::frames::DeviceFrame;
 use self::launch::Kernels;
@@ -65,13 +65,6 @@ impl Stages for Cuda {
     fn load(&mut self, plan: Arc<Plan>, all_maps: bool) -> Result<()> {
         self.sequence = None;
         self.sequence = Some(Sequence::new(self.stream.context(), &plan, all_maps)?);
-        Ok(())
-    }
-
-    fn set_prior(&mut self, prior: Option<Plane>) -> Result<()> {
-        let prior =
-            prior.map(|prior| Buffer::from_slice(&self.stream, prior.padded())).transpose()?;
-        self.sequence.as_mut().expect("a plan is loaded").prior = prior;
         Ok(())
     }
 

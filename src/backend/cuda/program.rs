@@ -9,7 +9,7 @@ use super::slot::{Planes, Slot};
 use super::table::{Table, filter_blocks};
 use super::tiles::{self, Jobs};
 use crate::image::Plane;
-use crate::model::attention::{LEAST_HELD, NEGLIGIBLE};
+use crate::model::attention::{DEPARTED, LEAST_HELD, NEGLIGIBLE};
 use crate::model::config::{Opponency, Stretch};
 use crate::model::features::{Base, Source};
 use crate::model::normalization::{FULL_SCALE, LEAST_MAXIMUM};
@@ -24,6 +24,8 @@ const TILE_HEIGHTS: [usize; 2] = [44, 400];
 pub struct Program {
     pub table: Table,
     pub slot_words: usize,
+    /// In the table.
+    pub prior: Option<i32>,
     pub reduce: Reduce,
     pub pyramid: Vec<Jobs>,
     pub orientation: Jobs,
@@ -77,7 +79,15 @@ impl Program {
             )));
         }
         let maps = builder.maps(feature_maps, channels.len() * each);
-        let (normalize, pooling) = builder.normalize(&channels, feature_maps);
+        let (mut normalize, pooling) = builder.normalize(&channels, feature_maps);
+        let masks = plan
+            .prior
+            .iter()
+            .flat_map(|prior| channels.iter().flat_map(|&channel| prior.masks(channel)));
+        let masks: Vec<f32> = masks.flat_map(Plane::padded).copied().collect();
+        if !masks.is_empty() {
+            normalize[0].masks = builder.table.push(&masks);
+        }
         let combine = Combine {
             cut: normalize[1].cut_test.out,
             ..builder.combine(pooling, feature_maps, outputs, reported)
@@ -112,7 +122,8 @@ impl Program {
             }),
             _ => None,
         });
-        Ok(Self {
+        let program = Self {
+            prior: plan.prior.as_ref().map(|prior| table.push(prior.factors.padded())),
             slot_words: slot.words()?,
             reduce: Reduce {
                 planes: [0, 1, 2].map(|plane| slot.working.at(plane)),
@@ -137,7 +148,14 @@ impl Program {
             attention,
             outputs,
             table,
-        })
+        };
+        let mut tiled = program.pyramid.iter().chain(&program.center_surround);
+        if tiled.any(|jobs| jobs.shared_words > shared_words) {
+            return Err(Error::Cuda(
+                "this configuration needs more shared memory than the GPU has".into(),
+            ));
+        }
+        Ok(program)
     }
 }
 
@@ -203,6 +221,7 @@ impl Builder<'_> {
                 if count == 1 { input } else { self.slot.planes(plan.map, floors.len()).at(0) };
             let (maps, peaks) = (floors.len() as i32, self.slot.reserve(floors.len()) as i32);
             Normalize {
+                masks: -1,
                 maps,
                 input,
                 count: count as i32,
@@ -245,6 +264,8 @@ impl Builder<'_> {
                 change: test.change,
                 share: test.share,
                 correlation: test.correlation,
+                shifted_correlation: test.shifted_correlation,
+                reach: test.reach as i32,
                 out: 0,
             }
         });
@@ -306,10 +327,34 @@ fn attention(plan: &Plan, combine: &Combine) -> Attention {
         falloff: rule.falloff,
         min_peak: rule.min_peak,
         least_held: LEAST_HELD,
+        departed: if plan.readout.is_some() { 0.0 } else { DEPARTED },
         inertia: rule.inertia,
         jump_squared: rule.jump_squared,
         limits: rule.limits,
         negligible: NEGLIGIBLE,
         ..Attention::default()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Config, Preset, Size};
+
+    #[test]
+    fn tiles_fit_the_shared_memory_of_older_gpus() {
+        let finer = Config::default().with_setting("picture.longer_side=960").unwrap();
+        for config in [Preset::Default.into(), Preset::Ilab.into(), Preset::Itti98.into(), finer] {
+            for size in [(64, 64), (640, 480), (1920, 1080), (1080, 1920), (3840, 2160)] {
+                let size = Size::new(size.0, size.1);
+                let words = (48 * 1024 - 2048) / 4;
+                let program = Program::new(&Plan::new(&config, size, size.into()), words, 1);
+                assert!(
+                    program.is_ok_and(|p| p.maps.workspace.shared_words() <= words),
+                    "{size}: {:?}",
+                    config.pyramid
+                );
+            }
+        }
     }
 }

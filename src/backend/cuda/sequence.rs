@@ -66,7 +66,7 @@ struct Part<'a> {
 /// The frames in flight, and what is carried to the next ones.
 pub struct Sequence {
     pub program: Program,
-    pub prior: Option<Buffer<f32>>,
+
     pub last: Last,
     /// Frames in a lane.
     pub capacity: usize,
@@ -103,7 +103,7 @@ impl Sequence {
             table: Buffer::from_slice(stream, program.table.words())?,
             inhibition: Buffer::zeros(stream, program.outputs.words())?,
             held: Buffer::zeros(stream, 1)?,
-            prior: None,
+
             last: Last::default(),
             program,
             capacity,
@@ -198,7 +198,7 @@ impl Sequence {
         let before = if part.steps[0].first { first } else { self.last.slot };
         let slots =
             Frames { first, before, stride: program.slot_words as i64, table: self.table.at };
-        let prior = self.prior.as_ref().map(|prior| prior.at).unwrap_or_default();
+        let prior = program.prior.map(|at| self.table.at.add(at as usize)).unwrap_or_default();
         let combine = Combine {
             // The readout sees the channels without the prior.
             prior: if program.reader.is_some() { Ptr::default() } else { prior },
@@ -225,6 +225,7 @@ impl Sequence {
         let tiles = |jobs: &Jobs| per_job(jobs.count, count, jobs.threads, jobs.shared_words);
 
         // Overlap shortens one frame's way; in a batch, waiting blocks would only take up room.
+        let overlap = kernels.overlaps();
         let lone = count == 1 && !part.follows && !part.leads;
         let mut launch = |stage: Stage, config: LaunchConfig, job, more: Option<_>| {
             let mut arguments = [argument(&slots), job, more.unwrap_or(job)];
@@ -271,8 +272,11 @@ impl Sequence {
         for job in &program.normalize {
             let blocks = job.maps as usize + usize::from(job.cut_test.width > 0);
             // Blocks that start early would otherwise pair up on the first free multiprocessors.
-            let alone =
-                if lone && blocks <= self.multiprocessors { self.half_shared_words } else { 0 };
+            let alone = if lone && overlap && blocks <= self.multiprocessors {
+                self.half_shared_words
+            } else {
+                0
+            };
             let config = per_job(
                 blocks,
                 count,

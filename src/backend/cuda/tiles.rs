@@ -38,12 +38,14 @@ fn whole_bands(rows: usize, shift: i32) -> usize {
     rows.next_multiple_of(4 << shift)
 }
 
-/// The launches that make every pyramid's upper levels: 1 and 2 from 0, and then four at a time.
+/// The launches that make every pyramid's upper levels: 1 and 2 from 0, and then several at a time.
 pub fn pyramid(plan: &Plan, slot: &Slot, table: &mut Table, shared_limit: usize) -> Vec<Jobs> {
     let top = plan.halve.len();
+    // Four outputs of four halvings read 112 x 109 samples.
+    let step = if shared_limit >= 20_000 { 4 } else { 3 };
     let launch = |from: usize| {
         let (mut jobs, mut shared, mut taps) = (Vec::new(), 0, plan.halve[from].clone());
-        for level in from + 1..=top.min(if from == 0 { 2 } else { from + 4 }) {
+        for level in from + 1..=top.min(if from == 0 { 2 } else { from + step }) {
             if level > from + 1 {
                 taps = taps.then(&plan.halve[level - 1]);
             }
@@ -70,7 +72,7 @@ pub fn pyramid(plan: &Plan, slot: &Slot, table: &mut Table, shared_limit: usize)
             shared_words: shared,
         }
     };
-    std::iter::once(0).chain((2..top).step_by(4)).map(launch).collect()
+    std::iter::once(0).chain((2..top).step_by(step)).map(launch).collect()
 }
 
 /// Each tile with the corners of its input and output, and its floats of shared memory.
@@ -258,9 +260,12 @@ impl CenterFilters {
             width.max(2 * self.across.span),
             height.max(7 * self.down.span / 4).max(self.down.span.pow(2) / 36),
         );
-        for groups in
-            split(self.across.starts.len(), |groups| self.across.reach(groups).len() <= widest)
-        {
+        let middle = self.down.outputs / 2..self.down.outputs.min(self.down.outputs / 2 + 4);
+        let narrow = |groups: Range<usize>| {
+            self.across.reach(groups.clone()).len() <= widest
+                && shared_words(&self.tile(groups, middle.clone()).0) <= words
+        };
+        for groups in split(self.across.starts.len(), narrow) {
             let fit = |rows: Range<usize>| {
                 self.down.reach(rows.clone()).len() <= tallest
                     && shared_words(&self.tile(groups.clone(), rows).0) <= words
@@ -322,7 +327,8 @@ impl CenterFilters {
             rows: rows.len() as i32,
             pitch: pitch as i32,
             x: taps,
-            shift: row_shift(&x),
+            // A band takes 4 · 2^shift rows, and should not be mostly spare.
+            shift: row_shift(&x).min((rows.len() / 2).max(1).ilog2() as i32),
             ..Default::default()
         };
         (tile, bank)

@@ -40,13 +40,16 @@ impl VideoFile {
             Recipe::new(&self.plain.container.stream(), &self.plain.container.complaints)
                 .with_alpha;
         let (options, decoder) = (&self.plain.options, self.plain.decoder.plain()?);
-        let exact = EXACT_ON_GPU.contains(&decoder.id()) && !with_alpha;
+        // In other codecs a key frame can depend on what came before, such as a palette.
+        if !EXACT_ON_GPU.contains(&decoder.id()) || with_alpha {
+            return None;
+        }
         let sample_bytes = match decoder.format() {
             Pixel::YUV420P | Pixel::YUVJ420P => Some(1),
             Pixel::YUV420P10LE | Pixel::YUV420P12LE => Some(2),
             _ => None,
         };
-        let gpu = gpu.filter(|_| exact && sample_bytes.is_some() && !options.software);
+        let gpu = gpu.filter(|_| sample_bytes.is_some() && !options.software);
         let (suited, bytes) = gpu.map_or(Some((1, HOST_BYTES)), |gpu| nvdec::capacity(gpu).ok())?;
         // Sound is passed on as it is read, and must not run far ahead.
         let decoders = match options.decoders {
