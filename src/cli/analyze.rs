@@ -43,6 +43,9 @@ pub struct Arguments {
     /// Write the picture with its heat map and targets: F.mp4, .mov, .mkv, .png or .jpg
     #[arg(long, value_name = "F", num_args = 0..=1, default_missing_value = "", value_parser = name())]
     render: Option<PathBuf>,
+    /// Write quantizer offsets for SVT-AV1's --roi-map-file
+    #[arg(long, value_name = "F.txt", num_args = 0..=1, default_missing_value = "", value_parser = name())]
+    roi: Option<PathBuf>,
     /// What the rendering shows
     #[arg(long, value_parser = layout(), default_value_t, requires = "render")]
     layout: Layout,
@@ -84,6 +87,7 @@ pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
         channels,
         targets,
         render,
+        roi,
         top,
         out_dir,
         resume,
@@ -94,7 +98,7 @@ pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
         decoding,
     } = arguments;
     let inputs: Vec<_> = inputs.iter().map(Input::parse).collect();
-    let outputs = Outputs { maps, channels, targets, render };
+    let outputs = Outputs { maps, channels, targets, render, roi };
     let tasks = pipeline::tasks(&inputs, &outputs, out_dir.as_deref())?;
     let job = Analyze {
         options: Options { top: top.into(), ..shared.options() },
@@ -153,7 +157,7 @@ pub fn run_job(job: &Analyze, tasks: &[Task], watch: impl Fn(&Record<'_>) + Sync
             }
         }
         Event::Finished(task, outcome) => {
-            report(task, outcome);
+            report(&task.input, outcome);
             advance();
         }
     });
@@ -161,24 +165,24 @@ pub fn run_job(job: &Analyze, tasks: &[Task], watch: impl Fn(&Record<'_>) + Sync
     summarize(&outcomes?, started)
 }
 
-fn report(task: &Task, Outcome { skipped, frames, files, error }: &Outcome) {
+pub fn report(input: &Input, Outcome { skipped, frames, files, error }: &Outcome) {
     let kept = match &files[..] {
         [] => String::new(),
         [file] => format!("; kept {}", file.display()),
         [file, others @ ..] => format!("; kept {} and {} more", file.display(), others.len()),
     };
     match error {
-        None if *skipped => debug!("{}: complete already", task.input),
-        None => debug!("{}: {frames} frames", task.input),
+        None if *skipped => debug!("{input}: complete already"),
+        None => debug!("{input}: {frames} frames"),
         Some(Error::ClosedPipe) => {}
         Some(Error::Interrupted) => {
-            error!("{}: interrupted after {frames} frames{kept}", task.input)
+            error!("{input}: interrupted after {frames} frames{kept}")
         }
         Some(error) => error!("{error}{kept}"),
     }
 }
 
-fn summarize(outcomes: &[Outcome], started: Instant) -> Result<()> {
+pub fn summarize(outcomes: &[Outcome], started: Instant) -> Result<()> {
     let count =
         |test: fn(&Outcome) -> bool| outcomes.iter().filter(|outcome| test(outcome)).count();
     let (unfinished, skipped) = (count(|o| o.error.is_some()), count(|o| o.skipped));

@@ -5,8 +5,11 @@ mod bench;
 mod console;
 mod demo;
 mod doctor;
+mod job;
 #[cfg(feature = "window")]
 mod play;
+mod reframe;
+mod sample;
 mod shared;
 mod source;
 #[cfg(all(feature = "window", feature = "camera"))]
@@ -40,6 +43,10 @@ enum Command {
     Play(play::Arguments),
     /// Write maps, targets and renderings of videos and pictures, as fast as it goes
     Analyze(analyze::Arguments),
+    /// Add the saliency at each gaze position to eye-tracking tables
+    Sample(Box<sample::Arguments>),
+    /// Crop a video or a picture to another shape, following attention
+    Reframe(reframe::Arguments),
     /// Measure frames a second and latency, with each stage's share
     Bench(bench::Arguments),
     /// Print the configuration in force, as TOML
@@ -77,6 +84,8 @@ fn run(Cli { command, shared }: Cli) -> Result<()> {
         #[cfg(feature = "window")]
         Some(Command::Play(arguments)) => play::run(arguments, &shared),
         Some(Command::Analyze(arguments)) => analyze::run(arguments, &shared),
+        Some(Command::Sample(arguments)) => sample::run(*arguments, &shared),
+        Some(Command::Reframe(arguments)) => reframe::run(arguments, &shared),
         Some(Command::Bench(arguments)) => bench::run(arguments, &shared),
         Some(Command::Config) => console::print(&shared.config()?.to_toml()),
         Some(Command::Doctor) => doctor::run(&shared),

@@ -13,7 +13,7 @@ use crate::image::Plane;
 use crate::sink::{PendingFile, Record, Sink};
 use crate::source::{Info, Input, Kind, Prior, SourceOptions};
 use crate::view::{Compositor, Layout};
-use crate::{Backend, Config, Device, Engine, Error, Options, Result, Stop};
+use crate::{Backend, Config, Device, Engine, Error, Options, Result, Size, Stop};
 
 /// Seconds that a GPU takes to start.
 const GPU_START: f64 = 0.3;
@@ -88,7 +88,12 @@ impl Analyze {
         self.config.validate()?;
         tasks.iter().try_for_each(|task| task.outputs.check_names())?;
         let kept = self.kept.iter().chain(&self.prior.mask).chain(&self.prior.bias);
-        check_overwriting(tasks, &kept.cloned().collect::<Vec<_>>())?;
+        let outputs = tasks.iter().flat_map(|task| task.outputs.files()).map(|(_, path)| path);
+        check_overwriting(
+            tasks.iter().map(|task| &task.input),
+            outputs,
+            &kept.cloned().collect::<Vec<_>>(),
+        )?;
         let prior = self.prior.load()?;
         let _folders = prepare_folders(tasks)?;
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
@@ -234,7 +239,7 @@ impl Crew<'_> {
         if let Some(Error::Frame(cause)) = &ended.early {
             ended.early = Some(Error::input(&info.name, cause));
         }
-        publish(sinks, ended)
+        publish(sinks.into_iter().map(Sink::close), ended)
     }
 
     fn own_threads(&self) -> usize {
@@ -246,41 +251,45 @@ impl Crew<'_> {
         let all_maps = self.tasks.iter().any(|Task { outputs, .. }| {
             outputs.channels.is_some() || outputs.render.is_some() && layout.needs_all_maps()
         });
-        let small = options.backend == Backend::Auto && self.cpu_seconds(first) < GPU_START;
-        let backend = if small { Backend::Cpu } else { options.backend };
         let all_maps = all_maps || options.all_maps;
         let turn = self.started.fetch_add(1, Ordering::Relaxed);
         let device = self.job.gpus.iter().cycle().nth(turn).copied().unwrap_or(options.device);
-        let options =
-            Options { backend, device, threads: self.own_threads(), all_maps, ..*options };
-        let mut engine = Engine::new(config.clone(), options)?;
-        engine.set_prior(self.prior.clone());
-        self.announce.call_once(|| {
-            let mut device = engine.device().clone();
-            if small {
-                device.fallback = Some("too little work to start a GPU for".into());
-            }
-            (self.tell)(Event::Device(&device, self.workers));
-        });
-        Ok(engine)
-    }
-
-    /// About how long the whole job would take on the CPU. For several inputs it goes by their names
-    /// and sizes alone, so that every worker comes to the same choice.
-    fn cpu_seconds(&self, first: &Info) -> f64 {
+        let options = Options { device, threads: self.own_threads(), all_maps, ..*options };
+        // Several inputs count by their names and sizes alone, so that every worker chooses alike.
         let (frames, picture) = match self.tasks {
             [_] => (first.frames().map_or(f64::INFINITY, |frames| frames as f64), first.picture),
-            tasks => (tasks.iter().map(guess_frames).sum(), crate::Size::new(1920, 1080)),
-        };
-        let scale = match self.job.config.picture.longer_side {
-            0 => 1.0,
-            side => (side as f64 / picture.longer_side() as f64).min(1.0),
+            tasks => (tasks.iter().map(guess_frames).sum(), Size::new(1920, 1080)),
         };
         // A rendering goes frame by frame, which keeps only about two threads busy.
         let renders = self.tasks.iter().any(|task| task.outputs.render.is_some());
         let busy = if renders { self.threads.min(2 * self.workers) } else { self.threads };
-        frames * picture.scaled(scale).area() as f64 * CPU_PIXEL / busy as f64
+        let (mut engine, device) = engine_for(config, options, frames / busy as f64, picture)?;
+        engine.set_prior(self.prior.clone());
+        self.announce.call_once(|| (self.tell)(Event::Device(&device, self.workers)));
+        Ok(engine)
     }
+}
+
+/// An engine for this many frames a thread. `auto` takes the CPU if it would end before a GPU starts.
+pub(super) fn engine_for(
+    config: &Config,
+    options: Options,
+    frames: f64,
+    picture: Size,
+) -> Result<(Engine, Device)> {
+    let scale = match config.picture.longer_side {
+        0 => 1.0,
+        side => (side as f64 / picture.longer_side() as f64).min(1.0),
+    };
+    let cpu_seconds = frames * picture.scaled(scale).area() as f64 * CPU_PIXEL;
+    let small = options.backend == Backend::Auto && cpu_seconds < GPU_START;
+    let backend = if small { Backend::Cpu } else { options.backend };
+    let engine = Engine::new(config.clone(), Options { backend, ..options })?;
+    let mut device = engine.device().clone();
+    if small {
+        device.fallback = Some("too little work to start a GPU for".into());
+    }
+    Ok((engine, device))
 }
 
 fn guess_frames(task: &Task) -> f64 {
@@ -292,15 +301,18 @@ fn guess_frames(task: &Task) -> f64 {
 }
 
 /// Completes every file, and only then names them, so that a full disk replaces none.
-fn publish(sinks: Vec<Box<dyn Sink>>, Ended { frames, mut early }: Ended) -> Result<Outcome> {
+pub(super) fn publish(
+    closing: impl IntoIterator<Item = Result<Option<PendingFile>>>,
+    Ended { frames, mut early }: Ended,
+) -> Result<Outcome> {
     if let Some(error) =
         early.take_if(|e| frames == 0 || matches!(e, Error::Output(_) | Error::DiskFull(_)))
     {
         return Err(error);
     }
     let mut pending = Vec::new();
-    for sink in sinks {
-        match sink.close() {
+    for closed in closing {
+        match closed {
             // Standard output has said so before.
             Err(Error::ClosedPipe | Error::Interrupted) => {}
             closed => pending.extend(closed?),

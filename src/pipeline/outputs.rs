@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::sink::{
-    NpyWriter, PictureWriter, RenderFormat, Sidecar, Sink, TargetWriter, VideoWriter,
+    NpyWriter, PictureWriter, RenderFormat, RoiWriter, Sidecar, Sink, TargetWriter, VideoWriter,
 };
 use crate::source::{Input, Kind, Prior, Source};
 use crate::{Config, Error, Map, Result, Stop};
@@ -19,6 +19,8 @@ pub struct Outputs {
     pub targets: Option<PathBuf>,
     /// The picture with its heat map and targets, as a video or a picture.
     pub render: Option<PathBuf>,
+    /// Quantizer offsets for SVT-AV1, as `.txt`.
+    pub roi: Option<PathBuf>,
 }
 
 /// What one file holds.
@@ -27,6 +29,7 @@ pub(super) enum Content {
     Array(Map),
     Sidecar,
     Render,
+    Roi,
     Targets,
 }
 
@@ -47,6 +50,7 @@ impl Outputs {
             files.push((Content::Sidecar, folder.join("channels.json")));
         }
         files.extend(self.render.clone().map(|path| (Content::Render, path)));
+        files.extend(self.roi.clone().map(|path| (Content::Roi, path)));
         files.extend(self.targets.clone().map(|path| (Content::Targets, path)));
         files
     }
@@ -54,18 +58,10 @@ impl Outputs {
     /// Refuses a name that does not say its format, which is often a forgotten one: in
     /// `--maps a.mp4 b.mp4`, the first video is no output.
     pub(super) fn check_names(&self) -> Result<()> {
-        let check = |path: &Option<PathBuf>, what: &str, extensions: &[&str]| {
-            let Some(path) = path.as_deref().filter(|path| !is_device(path)) else { return Ok(()) };
-            let extension = path.extension().unwrap_or_default();
-            if extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
-                return Ok(());
-            }
-            let (path, known) = (path.display(), extensions.join(" or ."));
-            Err(Error::Usage(format!("{path}: the name of the {what} must end in .{known}")))
-        };
-        check(&self.maps, "maps", &["npy"])?;
+        check_name(&self.maps, "maps", &["npy"])?;
+        check_name(&self.roi, "ROI map", &["txt"])?;
         if self.targets.as_deref() != Some(Path::new("-")) {
-            check(&self.targets, "targets", &["jsonl", "ndjson", "csv"])?;
+            check_name(&self.targets, "targets", &["jsonl", "ndjson", "csv"])?;
         }
         self.render.as_deref().map(RenderFormat::of).transpose().map(drop)
     }
@@ -104,6 +100,7 @@ impl Outputs {
                     Box::new(VideoWriter::create(&path, info.rate, source.take_sound(), threads)?)
                 }
                 Content::Render => Box::new(PictureWriter::create(&path)?),
+                Content::Roi => Box::new(RoiWriter::create(&path, stop)?),
                 Content::Targets => {
                     Box::new(TargetWriter::create(&path, info.kind == Kind::Live, stop)?)
                 }
@@ -111,6 +108,17 @@ impl Outputs {
         };
         self.files().into_iter().map(create).collect()
     }
+}
+
+/// Refuses a file whose name has none of these extensions.
+pub(super) fn check_name(path: &Option<PathBuf>, what: &str, extensions: &[&str]) -> Result<()> {
+    let Some(path) = path.as_deref().filter(|path| !is_device(path)) else { return Ok(()) };
+    let extension = path.extension().unwrap_or_default();
+    if extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
+        return Ok(());
+    }
+    let (path, known) = (path.display(), extensions.join(" or ."));
+    Err(Error::Usage(format!("{path}: the name of the {what} must end in .{known}")))
 }
 
 /// Whether a path names a device or a pipe, such as `/dev/null`.

@@ -5,11 +5,11 @@ use std::time::Instant;
 use crossbeam_channel::{Receiver, Sender, bounded};
 
 use super::reader::{Numbered, Reader};
-use crate::image::Plane;
+use crate::image::{Geometry, Plane};
 use crate::sink::Record;
 use crate::source::{Kind, Source};
 use crate::view::Compositor;
-use crate::{Analysis, Engine, Error, Fixation, Frame, Result, Stop};
+use crate::{Analysis, Engine, Error, Fixation, Frame, Result, Size, Stop};
 
 /// Batches between the saliency thread and the sink thread.
 const IN_FLIGHT: usize = 3;
@@ -28,8 +28,8 @@ pub struct Ended {
 /// The results of some frames, on their way to the sink thread.
 #[derive(Default)]
 struct Batch {
-    /// Each frame's number, its arrival, and the live frames dropped before it.
-    places: Vec<(u64, Instant, Option<u64>)>,
+    /// Each frame's number, its arrival, the live frames dropped before it, and its shape.
+    places: Vec<(u64, Instant, Option<u64>, Size, Geometry)>,
     /// At least as many as `places`.
     analyses: Vec<Analysis>,
     /// The fixations on a batch of one.
@@ -113,7 +113,8 @@ impl Saliency<'_> {
         let _span = tracing::trace_span!("saliency", frame = frames[0].number).entered();
         batch.places.clear();
         batch.places.extend(frames.iter().map(|Numbered { frame, number, dropped }| {
-            (*number, frame.arrived, self.live.then_some(*dropped))
+            let dropped = self.live.then_some(*dropped);
+            (*number, frame.arrived, dropped, frame.frame().size(), frame.geometry)
         }));
         if batch.analyses.len() < frames.len() {
             batch.analyses.resize_with(frames.len(), Analysis::default);
@@ -140,12 +141,13 @@ fn drain(
 ) -> Ended {
     let mut frames = 0;
     for batch in &full {
-        for (index, (&(frame, arrived, dropped), analysis)) in
+        for (index, (&(frame, arrived, dropped, stored, geometry), analysis)) in
             batch.places.iter().zip(&batch.analyses).enumerate()
         {
             let _span = tracing::trace_span!("sink", frame).entered();
             let (scanpath, canvas) = (batch.scanpath.as_deref(), batch.canvas.as_ref());
-            let record = Record { frame, analysis, scanpath, canvas, arrived, dropped };
+            let record =
+                Record { frame, analysis, stored, geometry, scanpath, canvas, arrived, dropped };
             frames += 1;
             if let Err(error) = consume(&record, index + 1 == batch.places.len()) {
                 return Ended { frames, early: Some(error) };

@@ -50,7 +50,7 @@ pub fn tasks(inputs: &[Input], outputs: &Outputs, out_dir: Option<&Path>) -> Res
     if outputs == Outputs::default() {
         outputs.targets = Some(if out_dir.is_some() { "" } else { "-" }.into());
     }
-    let names = [&outputs.maps, &outputs.channels, &outputs.targets, &outputs.render];
+    let names = [&outputs.maps, &outputs.channels, &outputs.targets, &outputs.render, &outputs.roi];
     let any_name = |test: fn(&Path) -> bool| names.into_iter().flatten().any(|name| test(name));
     let usage = |line: &str| Err(Error::Usage(line.into()));
     let Some(out_dir) = out_dir else {
@@ -94,6 +94,7 @@ fn name_outputs(input: Input, base: &Path, endings: &Outputs) -> Task {
         maps: name(&endings.maps, "npy"),
         channels: name(&endings.channels, "channels"),
         targets: name(&endings.targets, "jsonl"),
+        roi: name(&endings.roi, "roi.txt"),
         render: name(
             &endings.render,
             match &input {
@@ -220,10 +221,14 @@ impl Identity {
 }
 
 /// Refuses an output that would overwrite an input, one of the `kept` files or another output.
-pub(super) fn check_overwriting(tasks: &[Task], kept: &[PathBuf]) -> Result<()> {
+pub(super) fn check_overwriting<'a>(
+    inputs: impl IntoIterator<Item = &'a Input>,
+    outputs: impl IntoIterator<Item = PathBuf>,
+    kept: &[PathBuf],
+) -> Result<()> {
     let mut read = kept.to_vec();
-    for task in tasks {
-        match &task.input {
+    for input in inputs {
+        match input {
             Input::File(path) => read.push(path.clone()),
             Input::Pattern(pattern) => {
                 read.extend(pattern.files().into_iter().flatten().map(|(_, path)| path))
@@ -234,7 +239,7 @@ pub(super) fn check_overwriting(tasks: &[Task], kept: &[PathBuf]) -> Result<()> 
     }
     let mut owners: HashMap<_, _> =
         read.into_iter().map(|path| (Identity::of(&path), ("the input", path))).collect();
-    for (_, path) in tasks.iter().flat_map(|task| task.outputs.files()) {
+    for path in outputs {
         if path == Path::new("-") || is_device(&path) {
             continue;
         }

@@ -5,9 +5,11 @@
 mod arrays;
 mod file;
 mod render;
+mod roi;
 mod sound;
 mod stdout;
 mod targets;
+mod text;
 mod video;
 #[cfg(feature = "window")]
 pub(crate) mod window;
@@ -17,14 +19,16 @@ use std::time::Instant;
 pub use arrays::{NpyWriter, Sidecar};
 pub use file::{PendingFile, partial_path};
 pub use render::{PictureWriter, RenderFormat};
+pub use roi::RoiWriter;
 pub use stdout::Stdout;
 pub use targets::{TargetFormat, TargetWriter};
+pub(crate) use text::TextFile;
 pub use video::VideoWriter;
 #[cfg(feature = "window")]
 pub use window::has_display;
 
-use crate::image::Plane;
-use crate::{Analysis, Fixation, Result};
+use crate::image::{Geometry, Plane};
+use crate::{Analysis, Fixation, Result, Size};
 
 /// Everything that is known of one frame.
 #[derive(Clone, Copy)]
@@ -33,6 +37,10 @@ pub struct Record<'a> {
     pub frame: u64,
     /// Its maps and targets.
     pub analysis: &'a Analysis,
+    /// Its size as stored.
+    pub stored: Size,
+    /// How it becomes the picture, and its bars.
+    pub geometry: Geometry,
     /// Its fixations, if they were asked for. They take the place of its targets.
     pub scanpath: Option<&'a [Fixation]>,
     /// Its rendering, as 0x00RRGGBB, if one was asked for.

@@ -87,16 +87,20 @@ impl WithoutBars {
         Ok(self.crop(&mirror.luma(frame, &[frame.size().into()])?))
     }
 
+    fn known(&mut self) -> Option<Bars> {
+        if let Some(path) = self.unprobed.take() {
+            self.known = probe(path, &self.stop);
+        }
+        self.known
+    }
+
     fn crop(&mut self, frame: &Frame<'_>) -> Option<Rect> {
         let lines = Lines::new(frame)?;
         let dark = lines.dark_margins();
         if !(0..2).any(|axis| dark.is_pair(axis)) {
             return None;
         }
-        if let Some(path) = self.unprobed.take() {
-            self.known = probe(path, &self.stop);
-        }
-        let known = self.known.filter(|known| lines.are_black(known));
+        let known = self.known().filter(|known| lines.are_black(known));
         let bars = match (known, lines.bars(dark)) {
             (Some(known), Some(own)) if own.lie_within(&known) => known,
             (known, own) => own.or(known)?,
@@ -142,6 +146,14 @@ impl Source for WithoutBars {
 
     fn skipped(&self) -> u64 {
         self.source.skipped()
+    }
+
+    fn lead(&self) -> f64 {
+        self.source.lead()
+    }
+
+    fn usual_crop(&mut self) -> Option<Rect> {
+        self.known().map(|bars| bars.inside())
     }
 
     fn take_sound(&mut self) -> Option<Sound> {

@@ -22,6 +22,7 @@ pub use still::{decode_picture, read_picture};
 pub use video::{Ffmpeg, MAX_VIDEO_PIXELS, Sound};
 pub(crate) use video::{Scaler, init_ffmpeg, video_encoder};
 
+use crate::image::Rect;
 use crate::{Error, Result, Size, Stop};
 
 /// Frames a second of input that has no timing of its own.
@@ -112,6 +113,16 @@ pub trait Source: Send {
     /// How many frames a live source has skipped so far, as damaged or lost.
     fn skipped(&self) -> u64 {
         0
+    }
+
+    /// Seconds from the start of the container, where FFmpeg's filters count from, to the first frame.
+    fn lead(&self) -> f64 {
+        0.0
+    }
+
+    /// What the usual bars of a video file leave of its stored frames.
+    fn usual_crop(&mut self) -> Option<Rect> {
+        None
     }
 
     /// The sound, once, if there is any and [`SourceOptions::sound`] asked for it.

@@ -13,4 +13,7 @@ mod live;
 mod mutation;
 mod outputs;
 mod parts;
+mod reframe;
+mod roi;
+mod sample;
 mod timing;

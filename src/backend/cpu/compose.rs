@@ -9,6 +9,7 @@ use super::reduce::{self, Reducer, transpose_into};
 use super::workers::PerWorker;
 use crate::backend::cached;
 use crate::image::{Frame, Plane, Rect, Size};
+use crate::model::reduction::Conversion;
 use crate::{Heat, Layers, Result};
 
 #[derive(Default)]
@@ -36,7 +37,7 @@ impl Composer {
             row[picture.x + picture.width..].fill(layers.background);
         }
         if let Some(rect) = layers.picture {
-            self.picture(level, scratch, frame, rect, canvas)?;
+            self.picture(level, scratch, frame, Layers::conversion(frame, rect), rect, canvas)?;
         }
         for heat in &layers.heat {
             self.heat(level, heat, &maps[heat.map.index()], &layers.palette, canvas);
@@ -44,15 +45,15 @@ impl Composer {
         Ok(())
     }
 
-    fn picture(
+    pub fn picture(
         &mut self,
         level: Level,
         scratch: &PerWorker<reduce::Scratch>,
         frame: &Frame,
+        conversion: Conversion,
         rect: Rect,
         canvas: &mut Plane<u32>,
     ) -> Result<()> {
-        let conversion = Layers::conversion(frame, rect);
         let fits = |reducer: &Reducer| *reducer.conversion() == conversion;
         let reducer = &*cached(&mut self.reducer, fits, || Ok(Reducer::new(level, conversion)))?;
         let stored = reduce::stored(frame)?;

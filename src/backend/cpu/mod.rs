@@ -60,6 +60,16 @@ impl Cpu {
         })
     }
 
+    /// Fills a canvas with the frame's crop, upright and as 0x00RRGGBB.
+    #[cfg(feature = "video")]
+    pub fn draw_crop(&mut self, frame: &Frame, canvas: &mut Plane<u32>) -> Result<()> {
+        let (size, scratch) = (canvas.size(), &self.workers.reduce);
+        let conversion = crate::model::reduction::Conversion::new(frame, size);
+        self.pool.install(|| {
+            self.composer.picture(self.level, scratch, frame, conversion, size.into(), canvas)
+        })
+    }
+
     /// The instruction set and the number of threads.
     pub fn name(&self) -> String {
         let level = format!("{:?}", self.level).to_uppercase();

@@ -360,6 +360,16 @@ impl Video {
 }
 
 impl Source for Video {
+    fn lead(&self) -> f64 {
+        let first =
+            self.clock.timestamp(0.0) as f64 * f64::from(self.container.stream().time_base());
+        // SAFETY: the context is open.
+        match unsafe { (*self.container.input.as_ptr()).start_time } {
+            ffi::AV_NOPTS_VALUE => first,
+            start => first - start as f64 / f64::from(ffi::AV_TIME_BASE),
+        }
+    }
+
     fn info(&self) -> &Info {
         &self.info
     }
