@@ -188,7 +188,7 @@ fn row(
     Row {
         backend: engine.device().backend.to_string(),
         device: engine.device().name.clone(),
-        preset: shared.preset.to_string(),
+        preset: shared.preset.unwrap_or_default().to_string(),
         width: timing.size.width,
         height: timing.size.height,
         format: made_up.map(|work| work.0),

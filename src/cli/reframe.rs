@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use clap::Args;
+use saliens::Preset;
 use saliens::pipeline::{Aspect, Reframe};
 
 use super::Shared;
@@ -31,7 +32,7 @@ pub struct Arguments {
 pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
     let Arguments { aspect, path, sendcmd, render, recording } = arguments;
     let path = path.or_else(|| (sendcmd.is_none() && render.is_none()).then(|| "-".into()));
-    let setup = recording.setup(shared.config()?, shared)?;
+    let setup = recording.setup(shared.config_or(Preset::Gaze)?, shared)?;
     let job = Reframe { setup, aspect, path, sendcmd, render };
     recording.run(shared, !prints([&job.path, &job.sendcmd]), |input, tell| job.run(input, tell))
 }

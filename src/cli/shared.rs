@@ -17,9 +17,9 @@ const MAX_CONFIG_BYTES: u64 = 1 << 20;
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
 pub struct Shared {
-    /// The model to start from
-    #[arg(long, global = true, value_parser = choice::<Preset>(), ignore_case = true, overrides_with = "preset", default_value_t)]
-    pub preset: Preset,
+    /// The model to start from [default: default; for reframe, gaze]
+    #[arg(long, global = true, value_parser = choice::<Preset>(), ignore_case = true, overrides_with = "preset")]
+    pub preset: Option<Preset>,
     /// A TOML file with the keys to change; `saliens config` prints them all
     #[arg(long, global = true, value_name = "FILE")]
     pub config: Option<PathBuf>,
@@ -65,7 +65,12 @@ impl Shared {
 
     /// The preset, changed by the file and then by each `--set`.
     pub fn config(&self) -> Result<Config> {
-        let mut config = Config::from(self.preset);
+        self.config_or(Preset::default())
+    }
+
+    /// The same for a command with a usual preset of its own.
+    pub fn config_or(&self, usual: Preset) -> Result<Config> {
+        let mut config = Config::from(self.preset.unwrap_or(usual));
         if let Some(path) = &self.config {
             let merged = read_text(path).and_then(|text| Ok(config.merged(&text)?));
             config = merged.with_context(|| path.display().to_string())?;

@@ -62,6 +62,14 @@ fn it_jumps_at_a_cut_and_rests_in_the_center_of_nothing() {
 }
 
 #[test]
+fn the_usual_preset_is_gaze() {
+    let folder = Folder::new();
+    folder.ffmpeg("-f lavfi -i testsrc2=s=640x240:r=5:d=1 a.mp4");
+    assert_eq!(path(&folder, "a.mp4"), path(&folder, "a.mp4 --preset gaze"));
+    assert_ne!(path(&folder, "a.mp4"), path(&folder, "a.mp4 --preset default"));
+}
+
+#[test]
 fn bars_are_left_out() {
     let folder = Folder::new();
     folder.ffmpeg(&format!("{DISC_VIDEO} -vf pad=320:320:0:40,fade=in:0:3 a.mp4"));

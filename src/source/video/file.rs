@@ -119,6 +119,10 @@ impl Source for VideoFile {
         self.plain.skipped()
     }
 
+    fn lead(&self) -> f64 {
+        self.plain.lead()
+    }
+
     fn take_sound(&mut self) -> Option<Sound> {
         self.plain.take_sound()
     }
