@@ -15,7 +15,7 @@ class Backbone:
         self.grid = round(height / PATCH), round(width / PATCH)
         positions = weights["embeddings.position_embeddings"].float()
         self.width, side = positions.shape[2], int(positions.shape[1] ** 0.5)
-        square = positions[:, 1:].mT.unflatten(2, (side, side))
+        square = torch.unflatten(positions[:, 1:].mT, 2, (side, side))
         self.positions = functional.interpolate(square, self.grid, mode="bicubic").flatten(2).mT.to(dtype)
         self.first = (weights["embeddings.cls_token"] + positions[:, :1]).to(dtype)
         self.weights = {name: tensor.to(dtype) for name, tensor in weights.items()}
@@ -30,7 +30,7 @@ class Backbone:
 
         y = functional.layer_norm(x, [self.width], *self.pair(f"{name}.norm1"), 1e-6)
         q, k, v = (
-            linear(y, f"attention.attention.{part}").unflatten(2, (-1, HEAD_WIDTH)).transpose(1, 2)
+            torch.unflatten(linear(y, f"attention.attention.{part}"), 2, (-1, HEAD_WIDTH)).transpose(1, 2)
             for part in ("query", "key", "value")
         )
         y = linear(
@@ -56,7 +56,7 @@ class Backbone:
             x = self.block(x, f"encoder.layer.{index}")
             if index in TAPPED_BLOCKS:
                 tapped.append(functional.layer_norm(x[:, 1:], [self.width], *self.pair("layernorm"), 1e-6))
-        return torch.cat(tapped, 2).unflatten(1, self.grid).permute(0, 3, 1, 2)
+        return torch.unflatten(torch.cat(tapped, 2), 1, self.grid).permute(0, 3, 1, 2)
 
 
 class Head(nn.Module):

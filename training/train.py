@@ -77,7 +77,7 @@ def fit(
 
     # The layers are so small that launching them takes longer than running them.
     if CUDA:
-        stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()
+        stream, graph = torch.cuda.Stream(), torch.cuda.CUDAGraph()  # type: ignore[no-untyped-call]
         stream.wait_stream(torch.cuda.current_stream())
         with torch.cuda.stream(stream):
             step(), step()
@@ -108,6 +108,8 @@ class Training:
         self.sources = sorted({example.source for example in examples} | {data.DRAWN})
         self.drawn = self.sources.index(data.DRAWN)
         self.held_out = [example for example in examples if example.held_out]
+        if not 0 < len(self.held_out) < len(examples):
+            raise SystemExit(f"{path}: it needs examples to learn from, and some that are held out")
         self.validation = Examples(self.held_out, self.sources).plain()
         self.bank = Examples([e for e in examples if not e.held_out], self.sources).bank(views, self.drawn)
 
@@ -169,8 +171,8 @@ class Training:
                 layers = readout(camera.random(views.pixels, drawn), views.temporal)
                 guessed = guess(layers["join16"])
             wanted, found = (density.enlarge(x).flatten(1).log_softmax(1) for x in (taught, layers["logits"]))
-            imitation = args.imitation * (wanted.exp() * (wanted - found)).sum(1)
-            hinting = args.hinting * (guessed.float() - hints).square().mean((1, 2, 3))
+            imitation: Tensor = args.imitation * (wanted.exp() * (wanted - found)).sum(1)
+            hinting: Tensor = args.hinting * (guessed.float() - hints).square().mean((1, 2, 3))
             return density.loss(layers["logits"], views) + ((imitation + hinting) * ~drawn).mean()
 
         fit(loss, [readout, density, guess], args.rate, args.decay, args.steps, args.seconds)

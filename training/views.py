@@ -158,6 +158,6 @@ class Camera:
         offset = (self.gray * (uniform(-0.25, 0.2, count, 1) - gains[:, :1])).to(self.dtype)[:, None, None]
         grain = (torch.rand(count, 1, 1, 1) ** 3 * (6 / 64)).to(self.dtype)
         out = offset.addcmul(torch.randn(pixels.shape, dtype=self.dtype), grain)
-        for component, row in zip(pixels.split(1, 3), matrix.unbind(3), strict=True):
+        for component, row in zip(torch.split(pixels, 1, 3), matrix.unbind(3), strict=True):
             out.addcmul_(component, row)
         return out.permute(0, 3, 1, 2)
