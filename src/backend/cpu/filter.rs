@@ -90,7 +90,11 @@ fn sum_rows<S: Simd, T: Sample>(
     assert!(
         length <= rows.len() && (rows.as_ptr().addr() | stride).is_multiple_of(align_of::<T>())
     );
-    let mut x = sum_columns::<S, T, 8>(simd, rows, stride, weights, out, 0);
+    // Few vectors at a time wait on each other's latency, so the wide blocks should leave none over.
+    let vectors = out.len() / S::f32s::LEN;
+    let tens = if vectors % 8 == 2 && vectors > 2 { 10 * S::f32s::LEN } else { 0 };
+    let mut x = sum_columns::<S, T, 10>(simd, rows, stride, weights, &mut out[..tens], 0);
+    x = sum_columns::<S, T, 8>(simd, rows, stride, weights, out, x);
     x = sum_columns::<S, T, 4>(simd, rows, stride, weights, out, x);
     x = sum_columns::<S, T, 1>(simd, rows, stride, weights, out, x);
     for (x, out) in out.iter_mut().enumerate().skip(x) {
