@@ -180,6 +180,7 @@ fn wrong_units_and_unclear_tables_name_their_cause() {
         ("time;x;y\n0;1,234;5", "", "--decimal-comma"),
         ("time;x;y\n0.5;1,234;5", "", "mixes"),
         ("time,x,y\n0,5,5", "--frame-times times.txt", "2 times"),
+        ("time,x,y,note\n0,5,5,\"a\n0,6,6,b", "", "line 2: a quote is not closed"),
         ("", "", "empty"),
     ] {
         folder.write("bad.csv", table);

@@ -80,7 +80,11 @@ impl Writers {
     }
 
     pub fn close(self) -> impl Iterator<Item = Result<Option<PendingFile>>> {
-        let render = self.render.into_iter().map(|render| render.sink.close());
+        let render = self.render.into_iter().map(|mut render| {
+            // Meeting the end brings in the last of the sound. The first pass has reported any damage.
+            let _ = render.reader.next(&mut render.frames);
+            render.sink.close()
+        });
         render.chain(self.script.into_iter().chain(self.path).map(TextFile::close))
     }
 }

@@ -36,6 +36,7 @@ impl Spot {
     }
 
     /// The map there, enlarged bilinearly.
+    #[inline]
     pub fn value(self, map: &Plane) -> f32 {
         let [x, (upper, lower, share)] = self.0;
         let (cells, pitch) = (map.padded(), map.pitch());
@@ -95,6 +96,7 @@ impl Ranks {
     }
 
     /// A value's bin, and its place in it.
+    #[inline]
     fn bin(&self, value: f32) -> (usize, f32) {
         let Some(bits) = (value - self.least).to_bits().checked_sub(self.base) else {
             return (0, 0.5);
@@ -104,6 +106,7 @@ impl Ranks {
     }
 
     /// The share of the values below this one. Ties count half.
+    #[inline]
     pub fn rank(&self, value: f32) -> f32 {
         if value < self.least {
             return 0.0;
@@ -114,6 +117,7 @@ impl Ranks {
     }
 
     /// Standard deviations above the mean; 0 if all are equal.
+    #[inline]
     pub fn z(&self, value: f32) -> f32 {
         if self.deviation > 0.0 { (value - self.mean) / self.deviation } else { 0.0 }
     }

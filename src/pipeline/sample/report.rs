@@ -22,21 +22,32 @@ fn cell(line: &mut Vec<u8>, text: &str) {
     line.push(b',');
 }
 
-/// Appends a number with this many decimals, and a comma. `write!` takes five times as long.
-fn fixed(line: &mut Vec<u8>, value: f64, decimals: usize) {
-    let mut rest = (value.abs() * 10f64.powi(decimals as i32) + 0.5) as u64;
-    line.extend((value < 0.0 && rest > 0).then_some(b'-'));
-    let start = line.len();
-    for place in 0.. {
-        if place > decimals && rest == 0 {
-            break;
-        }
-        line.extend((place == decimals && place > 0).then_some(b'.'));
-        line.push(b'0' + (rest % 10) as u8);
+/// Appends a number with this many decimals, and a comma. It is much faster than `write!`.
+fn fixed<const DECIMALS: u32>(line: &mut Vec<u8>, value: f64) {
+    const MOST: usize = 24;
+    let scaled = (value.abs() * f64::from(10u32.pow(DECIMALS)) + 0.5) as i64 as u64;
+    let (mut text, mut at, mut rest) = ([b','; 2 * MOST], MOST - 1, scaled);
+    let mut put = |byte| {
+        at -= 1;
+        text[at] = byte;
+    };
+    for _ in 0..DECIMALS {
+        put(b'0' + (rest % 10) as u8);
         rest /= 10;
     }
-    line[start..].reverse();
-    line.push(b',');
+    if DECIMALS > 0 {
+        put(b'.');
+    }
+    while rest > 9 {
+        put(b'0' + (rest % 10) as u8);
+        rest /= 10;
+    }
+    put(b'0' + rest as u8);
+    // The sign is as good as random, so it takes no branch; a copy of fixed length takes no call.
+    text[at - 1] = b'-';
+    at -= usize::from((value < 0.0) & (scaled > 0));
+    line.extend_from_slice(&text[at..][..MOST]);
+    line.truncate(line.len() - at);
 }
 
 /// Writes a line of cells, and empties it.
@@ -97,12 +108,12 @@ pub(super) fn write_rows(
                 cell(&mut line, place.and_then(|at| row.get(at)).unwrap_or_default());
             }
             if let Some(Some(Reading { frame, values })) = readings.next() {
-                fixed(&mut line, f64::from(*frame), 0);
+                fixed::<0>(&mut line, f64::from(*frame));
                 for &[value, z, rank] in values {
                     line.extend_from_slice(digits.format(value).as_bytes());
                     line.push(b',');
-                    fixed(&mut line, z.into(), 4);
-                    fixed(&mut line, 100.0 * f64::from(rank), 2);
+                    fixed::<4>(&mut line, z.into());
+                    fixed::<2>(&mut line, 100.0 * f64::from(rank));
                 }
             } else {
                 line.extend([b','; 1 + 3 * MAPS]);
@@ -137,7 +148,7 @@ pub(super) fn write_summary(
             for sum in sums {
                 match frames {
                     0 => line.push(b','),
-                    _ => fixed(&mut line, sum / *frames as f64, 4),
+                    _ => fixed::<4>(&mut line, sum / *frames as f64),
                 }
             }
             end(&mut line, out)?;

@@ -113,6 +113,14 @@ impl Table {
                 let cause = format!("it has {} cells, and the header has {width}", row.len());
                 return Err(self.fault(&row, cause));
             }
+            // An open quote would silently make one cell of all later rows.
+            let is_row = |line: &str| line.matches(char::from(self.delimiter)).count() + 1 >= width;
+            let holds_rows = |cell: &str| cell.split(['\n', '\r']).skip(1).any(is_row);
+            if row.as_slice().bytes().any(|b| b == b'\n' || b == b'\r')
+                && row.iter().any(holds_rows)
+            {
+                return Err(self.fault(&row, "a quote is not closed, and takes in the next rows"));
+            }
             if row != self.header && !row.iter().all(is_blank) {
                 visit(&row)?;
             }
