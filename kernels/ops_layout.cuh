@@ -171,3 +171,20 @@ struct Bell {
 struct Pattern {
     unsigned words[3];
 };
+
+// The strides of `from` are in bytes, and the pitch of `to` is in samples.
+struct Gather {
+    unsigned char *from;
+    unsigned char *to;
+    float *fault;
+    long long strides[3];
+    long long pitch;
+    int width;
+    int height;
+    int colors;
+    int alpha;
+    int bytes;
+    int floats;
+    unsigned backdrop;
+    float limits[2];
+};

@@ -32,6 +32,11 @@ impl Place {
         self.gpu()?.map_or(Ok(()), Gpu::synchronize)
     }
 
+    /// The `CUstream` that a GPU's operators are queued on, for other libraries to order theirs by.
+    pub fn stream(self) -> Result<Option<usize>> {
+        Ok(self.gpu()?.map(Gpu::stream))
+    }
+
     /// Runs `work`, and returns the time that its operators took here. A GPU is timed by events.
     pub fn time<T>(self, work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
         if let Some(gpu) = self.gpu()? {

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use crate::Result;
-use crate::image::{Plane, Raster};
+use crate::image::{Array, Plane, Raster};
 
 pub enum Gpu {}
 
@@ -13,6 +13,14 @@ impl Gpu {
     }
 
     pub fn synchronize(&self) -> Result<()> {
+        match *self {}
+    }
+
+    pub fn stream(&self) -> usize {
+        match *self {}
+    }
+
+    pub unsafe fn gather(&self, _from: &Array, _to: &Array) -> Result<bool> {
         match *self {}
     }
 

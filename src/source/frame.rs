@@ -8,9 +8,6 @@ use super::video::lend;
 use crate::image::{Color, Geometry};
 use crate::{Error, Frame, PixelFormat, Result, Size};
 
-/// The gray that shows through transparent pixels, on which black and white both stand out.
-const BACKDROP: u32 = 0x8080;
-
 /// A frame that owns its pixels and can cross threads. Reading into one again reuses its memory.
 pub struct OwnedFrame {
     /// A reference to the decoder's own buffer. While it is empty, the pixels are in `bytes`.
@@ -122,8 +119,7 @@ fn flatten<const BYTES: usize, const SAMPLES: usize>(bytes: &mut [u8]) {
             continue;
         }
         for sample in color.chunks_exact_mut(BYTES) {
-            let sum = read(sample) * alpha + (BACKDROP & opaque) * (opaque - alpha);
-            let value = (sum + opaque / 2) / opaque;
+            let value = crate::image::over_gray(read(sample), alpha, opaque);
             match BYTES {
                 1 => sample[0] = value as u8,
                 _ => sample.copy_from_slice(&(value as u16).to_ne_bytes()),

@@ -32,6 +32,7 @@ modules! {
     DRAW = "ops_draw";
     FEATURES = "ops_features";
     FILTER = "ops_filter";
+    GATHER = "ops_gather";
     POINTWISE = "ops_pointwise";
     REDUCE = "ops_reduce";
     RESAMPLE = "ops_resample";

@@ -178,4 +178,21 @@ shared_with_kernels! {
     struct Pattern {
         words: [u32; 3],
     }
+
+    /// The strides of `from` are in bytes, and the pitch of `to` is in samples.
+    struct Gather {
+        from: Ptr<u8>,
+        to: Ptr<u8>,
+        fault: Ptr<f32>,
+        strides: [i64; 3],
+        pitch: i64,
+        width: i32,
+        height: i32,
+        colors: i32,
+        alpha: i32,
+        bytes: i32,
+        floats: i32,
+        backdrop: u32,
+        limits: [f32; 2],
+    }
 }

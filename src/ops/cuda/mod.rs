@@ -2,6 +2,7 @@
 
 mod draw;
 mod filter;
+mod gather;
 mod launch;
 mod layout;
 mod routines;
@@ -63,6 +64,14 @@ impl Gpu {
 
     pub fn synchronize(&self) -> Result<()> {
         Ok(self.stream.synchronize()?)
+    }
+
+    pub fn synchronize_all_streams(&self) -> Result<()> {
+        Ok(self.context().synchronize()?)
+    }
+
+    pub fn stream(&self) -> usize {
+        self.stream.cu_stream() as usize
     }
 
     pub fn time<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<(T, Duration)> {
