@@ -94,6 +94,13 @@ pub struct Analysis {
     pub targets: Vec<Target>,
     /// The size of the picture that the maps cover and the targets lie in.
     pub picture: Size,
+    /// Set this before [`Engine::process_batch`](crate::Engine::process_batch) to have a GPU fill
+    /// `device_maps`.
+    #[cfg(feature = "cuda")]
+    pub keep_on_device: bool,
+    /// The maps in GPU memory, by [`Map::index`]. They have not passed through the host.
+    #[cfg(feature = "cuda")]
+    pub device_maps: Option<std::sync::Arc<crate::image::Stack>>,
     /// In the order of [`Map::ALL`]; empty where not asked for.
     pub(crate) maps: [Plane; Map::ALL.len()],
     /// The discriminant of each cell's strongest channel.

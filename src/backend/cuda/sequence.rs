@@ -25,7 +25,7 @@ use super::reducer::Reducer;
 use super::reports::Reports;
 use super::tiles::Jobs;
 use crate::backend::{Batch, Finish, Stage, cached};
-use crate::image::Frame;
+use crate::image::{Frame, Size, Stack};
 use crate::model::attention::Step;
 use crate::model::plan::Plan;
 use crate::{Analysis, Map, Result};
@@ -162,12 +162,30 @@ impl Sequence {
                         self.reported,
                         analysis,
                     )?;
+                    let slot = lane.slots.at.add(frame * self.program.slot_words);
+                    analysis.device_maps = analysis
+                        .keep_on_device
+                        .then(|| self.copy_maps(stream, slot))
+                        .transpose()?;
                     finish(analysis, winner);
                 }
             }
             Ok(())
         };
         run().inspect_err(|_| self.drain())
+    }
+
+    /// The reported maps of the frame in `slot`, which was queued on `stream`.
+    fn copy_maps(&self, stream: &CudaStream, slot: Ptr<f32>) -> Result<Arc<Stack>> {
+        let outputs = self.program.outputs;
+        let stack = Stack::new(stream.context().ordinal(), outputs.size, self.reported)?;
+        let rows = Size::new(4 * outputs.size.width, self.reported * outputs.size.height);
+        let from = (slot.add(outputs.at(0) as usize).0, 4 * outputs.pitch);
+        let to = (stack.address(0).expect("saliency is reported") as u64, rows.width);
+        // SAFETY: the slot and the stack both hold these rows, and the stream is finished below.
+        unsafe { frames::copy_rows(stream, from, to, rows) }?;
+        stream.synchronize()?;
+        Ok(Arc::new(stack))
     }
 
     fn drain(&self) {
