@@ -85,6 +85,12 @@ impl Analyze {
     /// A task that fails leaves the others alone, unless the disk or the hardware is at fault. An
     /// error means that none was started.
     pub fn run(&self, tasks: &[Task], tell: &(dyn Fn(Event<'_>) + Sync)) -> Result<Vec<Outcome>> {
+        self.run_with(&mut None, tasks, tell)
+    }
+
+    /// Refuses an invalid configuration, and outputs that are misnamed or would overwrite a file
+    /// that the job needs. [`Analyze::run`] does so too.
+    pub fn check(&self, tasks: &[Task]) -> Result<()> {
         self.config.validate()?;
         tasks.iter().try_for_each(|task| task.outputs.check_names())?;
         let kept = self.kept.iter().chain(&self.prior.mask).chain(&self.prior.bias);
@@ -93,7 +99,18 @@ impl Analyze {
             tasks.iter().map(|task| &task.input),
             outputs,
             &kept.cloned().collect::<Vec<_>>(),
-        )?;
+        )
+    }
+
+    /// [`Analyze::run`], with an engine for the first worker that outlives the call. One that is
+    /// given must have this job's configuration and prior, and return the maps that the outputs need.
+    pub fn run_with(
+        &self,
+        engine: &mut Option<Engine>,
+        tasks: &[Task],
+        tell: &(dyn Fn(Event<'_>) + Sync),
+    ) -> Result<Vec<Outcome>> {
+        self.check(tasks)?;
         let prior = self.prior.load()?;
         let _folders = prepare_folders(tasks)?;
         let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
@@ -116,8 +133,9 @@ impl Analyze {
         };
         let mut outcomes: Vec<Outcome> = tasks.iter().map(|_| Error::Interrupted.into()).collect();
         std::thread::scope(|scope| {
-            let others: Vec<_> = (1..workers).map(|_| scope.spawn(|| crew.work())).collect();
-            let own = crew.work();
+            let others: Vec<_> =
+                (1..workers).map(|_| scope.spawn(|| crew.work(&mut None))).collect();
+            let own = crew.work(engine);
             let others = others.into_iter().flat_map(|worker| {
                 worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
             });
@@ -163,14 +181,12 @@ struct Crew<'a> {
 }
 
 impl Crew<'_> {
-    fn work(&self) -> Vec<(usize, Outcome)> {
-        let (mut engine, mut outcomes) = (None, Vec::new());
-        let mut compositor = None;
+    fn work(&self, engine: &mut Option<Engine>) -> Vec<(usize, Outcome)> {
+        let (mut compositor, mut outcomes) = (None, Vec::new());
         while !self.stop.requested() {
             let index = self.next.fetch_add(1, Ordering::Relaxed);
             let Some(task) = self.tasks.get(index) else { break };
-            let outcome =
-                self.perform(task, &mut engine, &mut compositor).unwrap_or_else(Outcome::from);
+            let outcome = self.perform(task, engine, &mut compositor).unwrap_or_else(Outcome::from);
             if let Some(
                 Error::DiskFull(_) | Error::Cuda(_) | Error::Config(_) | Error::Threads(_),
             ) = outcome.error
