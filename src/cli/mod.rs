@@ -6,6 +6,7 @@ mod console;
 mod demo;
 mod doctor;
 mod job;
+mod manual;
 #[cfg(feature = "window")]
 mod play;
 mod reframe;
@@ -53,6 +54,14 @@ enum Command {
     Config,
     /// Show what this machine offers: GPU, driver, FFmpeg, cameras
     Doctor,
+    /// Print a shell's completion script
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man {
+        /// Write it to this folder instead, with one for each command
+        #[arg(value_name = "DIR")]
+        folder: Option<std::path::PathBuf>,
+    },
 }
 
 /// The failure of a command that has already said why.
@@ -60,8 +69,12 @@ enum Command {
 #[error("failed")]
 struct Reported;
 
+fn grammar() -> clap::Command {
+    Cli::command().mut_subcommands(Shared::add_settings)
+}
+
 pub fn main() -> ExitCode {
-    let matches = Cli::command().mut_subcommands(Shared::add_settings).get_matches();
+    let matches = grammar().get_matches();
     let mut cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
     matches.subcommand().into_iter().for_each(|(_, own)| cli.shared.take_settings(own));
     console::init(cli.shared.verbose, cli.shared.quiet);
@@ -89,5 +102,7 @@ fn run(Cli { command, shared }: Cli) -> Result<()> {
         Some(Command::Bench(arguments)) => bench::run(arguments, &shared),
         Some(Command::Config) => console::print(&shared.config()?.to_toml()),
         Some(Command::Doctor) => doctor::run(&shared),
+        Some(Command::Completions { shell }) => manual::completions(shell, grammar()),
+        Some(Command::Man { folder }) => manual::man(folder.as_deref(), grammar()),
     }
 }

@@ -87,3 +87,15 @@ fn bench_reports_frames_latency_and_stages() {
         }
     }
 }
+
+#[test]
+fn completions_and_man_pages_know_the_commands_and_their_options() {
+    let folder = Folder::new();
+    for shell in ["bash", "zsh", "fish"] {
+        let script = folder.run(&format!("saliens completions {shell}")).ok().stdout;
+        assert!(script.contains("out-dir") && script.contains("itti98"), "{shell}");
+    }
+    assert!(folder.run("saliens man").ok().stdout.contains(r"saliens\-analyze(1)"));
+    folder.run("saliens man man1").ok();
+    assert!(folder.text("man1/saliens-analyze.1").contains(r"\-\-out\-dir"));
+}
