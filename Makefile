@@ -1,7 +1,7 @@
 # Each target first installs the system packages that it lacks.
 VENV := target/venv
 
-.PHONY: run build test test-gpu lint ptx
+.PHONY: run build test test-gpu test-python test-install lint ptx
 
 run: build ## Show the demo
 	target/release/saliens
@@ -18,10 +18,23 @@ test-gpu: ## Run the tests that need an NVIDIA GPU
 	@scripts/install-packages test
 	cargo test --locked --tests -- --ignored cuda $(if $(SALIENS_SHARED),,--skip shared)
 
+test-python: $(VENV)/python-installed ## Build the Python module, check its types and run its tests
+	@scripts/install-packages test
+	cargo build --locked
+	VIRTUAL_ENV=$(abspath $(VENV)) $(VENV)/bin/maturin develop --locked --manifest-path python/Cargo.toml
+	$(VENV)/bin/mypy --config-file python/pyproject.toml python/saliens python/examples
+	$(VENV)/bin/python -m mypy.stubtest saliens._saliens
+	$(VENV)/bin/pytest python/tests
+
+test-install: ## Check each feature alone, and try the four ways of installing
+	@scripts/install-packages test python
+	scripts/check-features
+	scripts/check-install
+
 lint: $(VENV)/installed ## Check the formatting, the lints, the docs and the embedded PTX
 	@scripts/install-packages build
-	cargo fmt --check
-	cargo clippy --locked --all-targets -- -D warnings
+	cargo fmt --all --check
+	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
 	$(VENV)/bin/ruff check .
@@ -36,4 +49,8 @@ $(VENV)/installed: scripts/requirements.txt
 	@scripts/install-packages python
 	python3 -m venv $(VENV)
 	$(VENV)/bin/pip install --quiet --requirement $< ruff mypy
+	touch $@
+
+$(VENV)/python-installed: python/tests/requirements.txt $(VENV)/installed
+	$(VENV)/bin/pip install --quiet --requirement $<
 	touch $@
