@@ -39,6 +39,7 @@ lint: $(VENV)/installed ## Check the formatting, the lints, the docs and the emb
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps
 	$(VENV)/bin/ruff check .
 	$(VENV)/bin/mypy --strict scripts
+	$(VENV)/bin/mypy --disallow-untyped-defs --ignore-missing-imports training benches # without PyTorch and OpenCV
 	$(VENV)/bin/python scripts/build_ptx.py --check
 
 ptx: $(VENV)/installed ## Compile kernels/*.cu to the PTX that the crate embeds

@@ -50,15 +50,6 @@ pub fn run(shared: &Shared) -> Result<()> {
             Ok(modes) => ("camera", format!("{camera}, {} modes", modes.len())),
             Err(why) => ("camera", format!("{camera}: {why}")),
         })),
-        Err(why) => lines.push(("camera", why.to_string())),
-    }
-    #[cfg(feature = "camera")]
-    match saliens::source::camera::cameras() {
-        Ok(cameras) if cameras.is_empty() => lines.push(("camera", "none".into())),
-        Ok(cameras) => lines.extend(cameras.iter().map(|camera| match camera.modes() {
-            Ok(modes) => ("camera", format!("{camera}, {} modes", modes.len())),
-            Err(why) => ("camera", format!("{camera}: {why}")),
-        })),
         Err(why) => lines.push(("camera", format!("none ({why})"))),
     }
     console::print(
