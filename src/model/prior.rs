@@ -9,6 +9,8 @@ use crate::image::{Plane, Rect, Size};
 /// smoothed with nine more taps.
 const REACH: f64 = 1.5;
 const ORIENTED_REACH: f64 = 3.5;
+/// As a share of the longer side. Beyond it a halo is faint, and a mask must not weaken real objects.
+const FARTHEST: f64 = 0.09;
 
 #[derive(Clone, Debug)]
 pub struct Prior {
@@ -29,12 +31,16 @@ impl Prior {
         // A readout is trained on whole channels.
         let any = plan.readout.is_none() && excluded.samples().any(|share| share > 0.5);
         let cell = plan.levels[0].longer_side() as f64 / plan.map.longer_side() as f64;
+        let farthest = FARTHEST * plan.map.longer_side() as f64;
         let masks = [REACH, ORIENTED_REACH].map(|reach| {
             let surrounds =
                 plan.centers.iter().flat_map(|center| &center.surrounds).filter(|_| any);
             surrounds
                 .map(|(level, _)| {
-                    keep_away(&excluded, (reach * f64::from(1 << level) / cell) as usize)
+                    keep_away(
+                        &excluded,
+                        (reach * f64::from(1 << level) / cell).min(farthest) as usize,
+                    )
                 })
                 .collect()
         });
