@@ -10,7 +10,7 @@ use crate::image::{Plane, Rect, Size};
 const REACH: f64 = 1.5;
 const ORIENTED_REACH: f64 = 3.5;
 /// As a share of the longer side. Beyond it a halo is faint, and a mask must not weaken real objects.
-const FARTHEST: f64 = 0.09;
+const FARTHEST: f64 = 0.145;
 
 #[derive(Clone, Debug)]
 pub struct Prior {
