@@ -3,10 +3,14 @@
 use std::fs;
 use std::path::PathBuf;
 use std::process::{Child, Command, Output, Stdio};
-use std::time::{Duration, Instant};
 
 use image::{Rgb, RgbImage};
 use serde_json::Value;
+
+pub use self::waiting::eventually;
+
+#[path = "../waiting/mod.rs"]
+mod waiting;
 
 /// Where the one disc of `disc.png` is. No turn or flip maps it onto itself.
 pub const DISC: (f64, f64) = (240.0, 50.0);
@@ -14,8 +18,6 @@ pub const DISC: (f64, f64) = (240.0, 50.0);
 pub const DISC_VIDEO: &str = "-loop 1 -r 10 -t 1 -i disc.png";
 /// The arguments for two seconds of busy video, at 25 frames a second.
 pub const BUSY_VIDEO: &str = "-f lavfi -i testsrc2=s=160x120:r=25:d=2";
-/// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
 
 /// A red disc on gray.
 pub fn disc() -> RgbImage {
@@ -23,19 +25,6 @@ pub fn disc() -> RgbImage {
         let inside = (f64::from(x) + 0.5 - DISC.0).hypot(f64::from(y) + 0.5 - DISC.1) < 9.0;
         Rgb(if inside { [220, 50, 50] } else { [120; 3] })
     })
-}
-
-/// Waits until `check` gives a value.
-#[track_caller]
-pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(value) = check() {
-            return value;
-        }
-        assert!(start.elapsed() < PATIENCE, "never saw {what}");
-        std::thread::sleep(Duration::from_millis(5));
-    }
 }
 
 pub struct Folder(tempfile::TempDir);

@@ -3,25 +3,13 @@
 use std::ffi::OsStr;
 use std::path::Path;
 use std::process::{Child, Command, Stdio};
-use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
-/// Only a failing test waits this long.
-const PATIENCE: Duration = Duration::from_secs(120);
+pub use self::waiting::eventually;
 
-/// Waits until `check` gives a value.
-#[track_caller]
-pub fn eventually<T>(what: &str, mut check: impl FnMut() -> Option<T>) -> T {
-    let start = Instant::now();
-    loop {
-        if let Some(value) = check() {
-            return value;
-        }
-        assert!(start.elapsed() < PATIENCE, "never saw {what}");
-        std::thread::sleep(Duration::from_millis(20));
-    }
-}
+#[path = "../waiting/mod.rs"]
+mod waiting;
 
 /// Runs a tool that must succeed, and returns what it printed.
 #[track_caller]
