@@ -146,20 +146,17 @@ fn paint<S: Simd>(
     opaque: u32,
     out: &mut [u32],
 ) {
-    // A whole line of the padded rows at a time: look the colors up, then blend them.
-    const LINE: usize = 16;
-    for (x, out) in (0..).step_by(LINE).zip(out.chunks_mut(LINE)) {
-        let mut colors = [0; LINE];
-        for (x, colors) in (x..).step_by(S::f32s::LEN).zip(colors.chunks_exact_mut(S::f32s::LEN)) {
-            let index = to_byte::<S>(
-                (load(simd, lower, x) - load(simd, upper, x)).mul_add(t, load(simd, upper, x)),
-            );
-            colors
-                .iter_mut()
-                .zip(index.as_slice())
-                .for_each(|(color, &index)| *color = palette[index as usize & 255]);
+    // A piece of the row at a time, in loops long enough to vectorize: find the colors, then blend them.
+    const PIECE: usize = 256;
+    let mut colors = [0; PIECE];
+    for (x, out) in (0..).step_by(PIECE).zip(out.chunks_mut(PIECE)) {
+        let vectors = (x..x + out.len()).step_by(S::f32s::LEN);
+        for (x, indices) in vectors.zip(colors.chunks_exact_mut(S::f32s::LEN)) {
+            let (upper, lower) = (load(simd, upper, x), load(simd, lower, x));
+            to_byte::<S>((lower - upper).mul_add(t, upper)).store_slice(indices);
         }
-        for (pixel, color) in out.iter_mut().zip(colors) {
+        colors[..out.len()].iter_mut().for_each(|color| *color = palette[*color as usize & 255]);
+        for (pixel, &color) in out.iter_mut().zip(&colors) {
             // Alpha runs to 256, so that a shift divides; red and blue share one product.
             let alpha = (color >> 24 | opaque) + ((color >> 24 | opaque) >> 7);
             let mix = |mask: u32| {
