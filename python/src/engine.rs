@@ -86,8 +86,9 @@ impl Saliency {
             analyses.push(analysis);
         }
         let mut results = Vec::with_capacity(frames.len());
-        for run in frames.chunk_by(|a, b| self.sequence && a.size() == b.size()) {
-            if state.size.replace(run[0].size()) != Some(run[0].size()) || !self.sequence {
+        for run in frames.chunk_by(|a, b| self.sequence && a.picture_size() == b.picture_size()) {
+            let size = run[0].picture_size();
+            if state.size.replace(size) != Some(size) || !self.sequence {
                 state.engine().reset();
                 state.frames = 0;
             }

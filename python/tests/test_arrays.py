@@ -44,6 +44,9 @@ FORMS = {
     "cropped": lambda f: np.pad(f, ((3, 4), (5, 6), (0, 0)))[3:-4, 5:-6],
     "every other": lambda f: f.repeat(2, 0).repeat(2, 1)[::2, ::2],
     "column major": np.asfortranarray,
+    "turned": lambda f: np.rot90(np.rot90(f, -1).copy()),
+    "turned back": lambda f: np.rot90(np.rot90(f).copy(), -1),
+    "every fifth": lambda f: f.repeat(5, 1)[:, ::5],
     "channels first": lambda f: f.transpose(2, 0, 1).copy(),
     "reversed planes": lambda f: f.transpose(2, 0, 1)[::-1].copy()[::-1],
     "three of four": lambda f: with_fourth(f, 0)[..., :3],
@@ -64,6 +67,23 @@ TYPES = {
 def test_layout_and_type_do_not_matter(dtype, form):
     frame, expected = FORMS[form](TYPES[dtype](scene())), saliency(scene())
     assert_allclose(saliency(frame), expected, atol=1e-3 * expected.max())
+
+
+@pytest.mark.parametrize("dtype", TYPES)
+def test_transparency_is_gray_in_any_layout(dtype):
+    wide = scene(1100, 60, 1301, 121)
+    alpha = np.broadcast_to(np.linspace(0, 255, 1301).astype(np.uint8)[:, None], (121, 1301, 1))
+    expected = saliency((wide / 255 - 128 / 255) * (alpha / 255) + 128 / 255)
+    frame = TYPES[dtype](np.dstack([wide, alpha]))
+    for form in ("upside down", "column major", "channels first", "every other"):
+        assert_allclose(saliency(FORMS[form](frame)), expected, atol=0.02 * expected.max())
+
+
+def test_the_layout_may_change_within_a_sequence():
+    first, second = clip(2)
+    expected = engine().process_batch([first, second])[1].channels["motion"]
+    found = engine().process_batch([first, np.asfortranarray(second)])[1].channels["motion"]
+    assert_allclose(found, expected, atol=1e-3 * expected.max())
 
 
 def test_other_kinds_of_frame():

@@ -69,8 +69,8 @@ impl HeldFrame for Held {
 }
 
 impl Array {
-    /// The array as a frame. Interleaved and planar integers are read in place; anything else is
-    /// first packed into 8 or 16 bits, in the same place.
+    /// The array as a frame. Interleaved and planar integers are read in place, also if flipped or
+    /// transposed; anything else is first packed into 8 or 16 bits, in the same place.
     ///
     /// Floats are clamped to 0..=1. One that is not a number or is far outside is an error, since
     /// the array then has another scale. On a GPU, this waits for [`Place::stream`].
@@ -89,24 +89,30 @@ impl Array {
         if !self.address.is_multiple_of(self.sample.bytes()) {
             return Err(Error::Frame("the array is not aligned to its samples".into()));
         }
+        let (forward, orientation) = self.forward();
         // SAFETY: the caller vouches for the samples, and `Held` keeps those of a copy.
+        let mut held = match unsafe { forward.in_place() }? {
+            Some(frame) => self.place.synchronize().map(|()| Held(frame, None))?,
+            // SAFETY: likewise.
+            None => unsafe { forward.packed() }?,
+        };
+        held.0.geometry.orientation = orientation;
+        Ok(Box::new(held))
+    }
+
+    /// A copy that the engine can read. See [`Array::hold`].
+    unsafe fn packed(&self) -> Result<Held> {
+        let sample = if self.sample == Sample::U8 { Sample::U8 } else { Sample::U16 };
+        let (channels, width) = (self.colors(), self.size.width.next_multiple_of(16));
+        let bytes = width * channels * self.size.height * sample.bytes();
+        let memory = Memory::new(self.place.of_results(), bytes)?;
+        // On the host, each row of the copy is written as one run of samples, or as one for each color.
+        let planar = memory.place == Place::Host && !(self.has_plain_rows() && self.channels == 3);
+        let [across, deep] = if planar { [1, width] } else { [channels, 1] };
+        let strides = [width * channels, across, deep].map(|stride| stride as isize);
+        let packed = Self { address: memory.address, channels, strides, sample, ..*self };
+        // SAFETY: the caller vouches for the samples, and those of the copy are new.
         unsafe {
-            let (forward, orientation) = self.unflipped();
-            if let Some(mut frame) = forward.in_place()? {
-                frame.geometry.orientation = orientation;
-                self.place.synchronize()?;
-                return Ok(Box::new(Held(frame, None)));
-            }
-            let sample = if self.sample == Sample::U8 { Sample::U8 } else { Sample::U16 };
-            let (channels, width) = (self.colors(), self.size.width.next_multiple_of(16));
-            let bytes = width * channels * self.size.height * sample.bytes();
-            let memory = Memory::new(self.place.of_results(), bytes)?;
-            // On the host, planes stay apart so that their rows are runs of samples.
-            let planar = self.strides[1] == 1 && memory.place == Place::Host;
-            let [across, deep] = if planar { [1, width] } else { [channels, 1] };
-            let strides = [width * channels, across, deep].map(|stride| stride as isize);
-            let address = memory.address;
-            let packed = Self { address, channels, strides, sample, ..*self };
             let in_range = match self.place.gpu()? {
                 Some(gpu) => gpu.gather(self, &packed)?,
                 None => gather::gather(self, &packed),
@@ -116,7 +122,7 @@ impl Array {
                     "floats must be numbers from 0 to 1; divide 0 to 255 by 255".into(),
                 ));
             }
-            Ok(Box::new(Held(packed.in_place()?.expect("it is packed"), Some(memory))))
+            Ok(Held(packed.in_place()?.expect("it is packed"), Some(memory)))
         }
     }
 
@@ -139,16 +145,19 @@ impl Array {
         self.address.wrapping_add_signed(samples * self.sample.bytes() as isize)
     }
 
-    /// The same samples in the order of their addresses, and the flips that undo that.
-    fn unflipped(&self) -> (Self, Orientation) {
+    /// The same samples in the order of their addresses, and the orientation that undoes that.
+    fn forward(&self) -> (Self, Orientation) {
         let ([down, across, deep], Size { width, height }) = (self.strides, self.size);
         let corner = down.min(0) * (height as isize - 1) + across.min(0) * (width as isize - 1);
-        let (address, strides) = (self.offset(corner), [down.abs(), across.abs(), deep]);
-        let flips = Orientation { flip_x: across < 0, flip_y: down < 0, transpose: false };
-        (Self { address, strides, ..*self }, flips)
+        let transpose = (1..across.abs()).contains(&down.abs()) && width.min(height) > 1;
+        let orientation = Orientation { flip_x: across < 0, flip_y: down < 0, transpose };
+        let [down, across] =
+            if transpose { [across, down] } else { [down, across] }.map(isize::abs);
+        let (address, size) = (self.offset(corner), orientation.turn(self.size));
+        (Self { address, size, strides: [down, across, deep], ..*self }, orientation)
     }
 
-    /// The frame over an unflipped array's own memory, if the engine can read that. See [`Array::hold`].
+    /// The frame over a forward array's own memory, if the engine can read that. See [`Array::hold`].
     unsafe fn in_place(&self) -> Result<Option<Frame<'static>>> {
         let ([down, across, deep], bytes) = (self.strides, self.sample.bytes());
         let (planar, step) = (across == 1, across.unsigned_abs());
