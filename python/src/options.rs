@@ -47,10 +47,8 @@ pub fn job(preset: &str, options: Option<&Bound<'_, PyDict>>) -> PyResult<Analyz
             }
         }
     }
-    if let Some((path, options)) = job.kept.first().zip(options) {
-        let text = path.into_pyobject(options.py())?.call_method1("read_text", ("utf-8-sig",))?;
-        let named = |error| PyValueError::new_err(format!("{}: {error}", path.display()));
-        job.config = job.config.merged(text.extract()?).map_err(named)?;
+    if let Some(path) = job.kept.first() {
+        job.config = job.config.with_file(path).map_err(raise)?;
     }
     if let Some(settings) = settings {
         // JSON and TOML spell numbers, truth values, words and lists alike.

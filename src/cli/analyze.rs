@@ -1,24 +1,21 @@
 //! `saliens analyze`.
 
 use std::ffi::OsString;
-use std::io::IsTerminal;
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
-use std::time::Instant;
+use std::path::PathBuf;
 
 use anyhow::Result;
-use clap::builder::{OsStringValueParser, PossibleValuesParser, TypedValueParser};
+use clap::builder::{OsStringValueParser, TypedValueParser};
 use clap::{Args, value_parser};
-use indicatif::ProgressBar;
-use saliens::pipeline::{self, Analyze, Event, Outcome, Outputs, Task};
+use saliens::Options;
+use saliens::pipeline::{self, Analyze, Event, Outputs, Task};
 use saliens::sink::Record;
 use saliens::source::Input;
 use saliens::view::Layout;
-use saliens::{Backend, Error, Options};
-use tracing::{debug, error, info};
 
+use super::report::Report;
 use super::source::{Capture, Decoding, Places};
-use super::{Reported, Shared, console};
+use super::values::layout;
+use super::{Shared, console};
 
 #[derive(Args)]
 #[command(after_help = "With no output named, the targets are printed.
@@ -74,12 +71,6 @@ fn name() -> impl TypedValueParser<Value = PathBuf> {
     OsStringValueParser::new().map(PathBuf::from)
 }
 
-/// A parser of the layouts' names, which also lists them in the help.
-pub fn layout() -> impl TypedValueParser<Value = Layout> {
-    PossibleValuesParser::new(Layout::all().map(Layout::name))
-        .try_map(|name| name.parse::<Layout>())
-}
-
 pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
     let Arguments {
         inputs,
@@ -126,80 +117,13 @@ pub fn job(shared: &Shared) -> Result<Analyze> {
 
 /// Runs a job with a progress bar, reports what became of it, and shows `watch` each record.
 pub fn run_job(job: &Analyze, tasks: &[Task], watch: impl Fn(&Record<'_>) + Sync) -> Result<()> {
-    let (started, many) = (Instant::now(), tasks.len() > 1);
-    // A bar would tear the records that share its terminal.
-    let prints = |task: &Task| task.outputs.targets.as_deref() == Some(Path::new("-"));
-    let barless = tasks.iter().any(prints) && std::io::stdout().is_terminal();
-    let bar = OnceLock::<ProgressBar>::new();
-    if many {
-        bar.get_or_init(|| console::progress(Some(tasks.len() as u64), "inputs"));
-    }
-    let advance = || bar.get().into_iter().for_each(|bar| bar.inc(1));
-    let outcomes = job.run(tasks, &|event| match event {
-        Event::Device(device, workers) => {
-            let each =
-                if workers > 1 { format!("; {workers} inputs at a time") } else { String::new() };
-            match job.options.backend {
-                Backend::Auto => info!("using {device}{each}"),
-                _ => debug!("using {device}{each}"),
-            }
-        }
-        Event::Opened(input) => {
-            debug!("{}: {} at {:.3} frames a second", input.name, input.picture, input.rate);
-            if !barless {
-                bar.get_or_init(|| console::progress(input.frames(), "frames"));
-            }
-        }
-        Event::Frame(record) => {
+    let targets = tasks.iter().map(|task| &task.outputs.targets);
+    let report = Report::new(job.options.backend, tasks.len(), targets);
+    let outcomes = job.run(tasks, &|event| {
+        if let Event::Frame(record) = event {
             watch(record);
-            if !many {
-                advance();
-            }
         }
-        Event::Finished(task, outcome) => {
-            report(&task.input, outcome);
-            advance();
-        }
-    });
-    bar.get().into_iter().for_each(ProgressBar::finish_and_clear);
-    summarize(&outcomes?, started)
-}
-
-pub fn report(input: &Input, Outcome { skipped, frames, files, error }: &Outcome) {
-    let kept = match &files[..] {
-        [] => String::new(),
-        [file] => format!("; kept {}", file.display()),
-        [file, others @ ..] => format!("; kept {} and {} more", file.display(), others.len()),
-    };
-    match error {
-        None if *skipped => debug!("{input}: complete already"),
-        None => debug!("{input}: {frames} frames"),
-        Some(Error::ClosedPipe) => {}
-        Some(Error::Interrupted) => {
-            error!("{input}: interrupted after {frames} frames{kept}")
-        }
-        Some(error) => error!("{error}{kept}"),
-    }
-}
-
-pub fn summarize(outcomes: &[Outcome], started: Instant) -> Result<()> {
-    let count =
-        |test: fn(&Outcome) -> bool| outcomes.iter().filter(|outcome| test(outcome)).count();
-    let (unfinished, skipped) = (count(|o| o.error.is_some()), count(|o| o.skipped));
-    let frames: u64 = outcomes.iter().map(|outcome| outcome.frames).sum();
-    let seconds = started.elapsed().as_secs_f64();
-    match outcomes {
-        [Outcome { error: Some(Error::ClosedPipe), .. }] => return Ok(()),
-        [Outcome { error: Some(_), .. }] => {}
-        [Outcome { skipped: true, .. }] => info!("skipped: the outputs are complete already"),
-        [Outcome { files, .. }] if files.is_empty() || frames == 1 => {}
-        [_] => info!("{frames} frames in {seconds:.2} s ({:.0} a second)", frames as f64 / seconds),
-        _ => {
-            let done = outcomes.len() - unfinished - skipped;
-            info!(
-                "{done} done, {skipped} skipped, {unfinished} not complete; {frames} frames in {seconds:.2} s"
-            );
-        }
-    }
-    if unfinished == 0 { Ok(()) } else { Err(Reported.into()) }
+        report.tell(event);
+    })?;
+    report.end(&outcomes)
 }

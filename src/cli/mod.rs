@@ -5,14 +5,16 @@ mod bench;
 mod console;
 mod demo;
 mod doctor;
-mod job;
 mod manual;
 #[cfg(feature = "window")]
 mod play;
+mod recording;
 mod reframe;
+mod report;
 mod sample;
 mod shared;
 mod source;
+mod values;
 #[cfg(all(feature = "window", feature = "camera"))]
 mod view;
 

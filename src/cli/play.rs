@@ -11,8 +11,9 @@ use saliens::view::Layout;
 use saliens::{Backend, Engine, Error, Options, Size};
 use tracing::info;
 
-use super::source::{self, Capture, Places};
-use super::{Shared, analyze, console};
+use super::source::{Capture, Places};
+use super::values::{layout, number};
+use super::{Shared, console};
 
 /// The longest side of a window.
 const MAX_WINDOW: usize = 8192;
@@ -23,10 +24,10 @@ pub struct Arguments {
     /// A video, a picture, numbered pictures (frames/%03d.png), camera:N, demo, - or a stream URL
     input: OsString,
     /// Begin this far into the video
-    #[arg(long, value_name = "SECONDS", default_value_t, value_parser = source::number(0.0, 1e9))]
+    #[arg(long, value_name = "SECONDS", default_value_t, value_parser = number(0.0, 1e9))]
     start: f64,
     /// Times the video's own speed
-    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = source::number(0.125, 8.0))]
+    #[arg(long, value_name = "FACTOR", default_value_t = 1.0, value_parser = number(0.125, 8.0))]
     speed: f64,
     /// Begin paused
     #[arg(long)]
@@ -46,7 +47,7 @@ pub struct Arguments {
 #[derive(Args)]
 pub struct Window {
     /// What to show at first
-    #[arg(long, value_parser = analyze::layout(), default_value_t = ViewOptions::default().layout)]
+    #[arg(long, value_parser = layout(), default_value_t = ViewOptions::default().layout)]
     layout: Layout,
     /// The window's size at first
     #[arg(long, value_name = "WxH", value_parser = size, default_value_t = ViewOptions::default().window)]

@@ -8,7 +8,7 @@ use saliens::Preset;
 use saliens::pipeline::{Aspect, Reframe};
 
 use super::Shared;
-use super::job::{Recording, prints};
+use super::recording::Recording;
 
 #[derive(Args)]
 #[command(after_help = "With no output named, the path is printed.")]
@@ -34,5 +34,5 @@ pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
     let path = path.or_else(|| (sendcmd.is_none() && render.is_none()).then(|| "-".into()));
     let setup = recording.setup(shared.config_or(Preset::Gaze)?, shared)?;
     let job = Reframe { setup, aspect, path, sendcmd, render };
-    recording.run(shared, !prints([&job.path, &job.sendcmd]), |input, tell| job.run(input, tell))
+    recording.run(shared, [&job.path, &job.sendcmd], |input, tell| job.run(input, tell))
 }

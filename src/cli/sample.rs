@@ -7,9 +7,8 @@ use clap::Args;
 use saliens::pipeline::{GazeFormat, Sample, TimeUnit};
 
 use super::Shared;
-use super::job::{Recording, prints};
-use super::shared::choice;
-use super::source::number;
+use super::recording::Recording;
+use super::values::{choice, number};
 
 #[derive(Args)]
 pub struct Arguments {
@@ -109,5 +108,5 @@ pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
         output: output.or_else(|| (!taken).then(|| "-".into())),
         summary,
     };
-    recording.run(shared, !prints([&job.output, &job.summary]), |input, tell| job.run(input, tell))
+    recording.run(shared, [&job.output, &job.summary], |input, tell| job.run(input, tell))
 }

@@ -1,18 +1,12 @@
 //! The options that every command takes.
 
-use std::fs::File;
-use std::io::Read;
-use std::path::{Path, PathBuf};
-use std::str::FromStr;
+use std::path::PathBuf;
 
-use anyhow::{Context, Result, ensure};
-use clap::builder::{PossibleValuesParser, TypedValueParser};
+use anyhow::{Context, Result};
 use clap::{ArgAction, ArgMatches, Args, Command, value_parser};
 use saliens::{Backend, Config, Options, Preset};
-use strum::VariantNames;
 
-/// The largest config file, in bytes.
-const MAX_CONFIG_BYTES: u64 = 1 << 20;
+use super::values::choice;
 
 #[derive(Args)]
 #[command(next_help_heading = "Options of every command")]
@@ -72,8 +66,7 @@ impl Shared {
     pub fn config_or(&self, usual: Preset) -> Result<Config> {
         let mut config = Config::from(self.preset.unwrap_or(usual));
         if let Some(path) = &self.config {
-            let merged = read_text(path).and_then(|text| Ok(config.merged(&text)?));
-            config = merged.with_context(|| path.display().to_string())?;
+            config = config.with_file(path)?;
         }
         for setting in &self.settings.set {
             config = config.with_setting(setting).context("--set")?;
@@ -87,19 +80,4 @@ impl Shared {
         let (backend, device, threads) = (self.backend, self.device[0], self.threads.into());
         Options { backend, device, threads, ..Options::default() }
     }
-}
-
-/// A parser of an enum's names, which also lists them in the help.
-pub fn choice<T>() -> impl TypedValueParser<Value = T>
-where
-    T: VariantNames + FromStr<Err = strum::ParseError> + Clone + Send + Sync + 'static,
-{
-    PossibleValuesParser::new(T::VARIANTS).try_map(|name| name.to_lowercase().parse::<T>())
-}
-
-fn read_text(path: &Path) -> Result<String> {
-    let mut bytes = Vec::new();
-    File::open(path)?.take(MAX_CONFIG_BYTES + 1).read_to_end(&mut bytes)?;
-    ensure!(bytes.len() as u64 <= MAX_CONFIG_BYTES, "the limit for a config file is 1 MiB");
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
 }

@@ -7,6 +7,8 @@ use clap::Args;
 use saliens::source::camera::{Encoding, Wish};
 use saliens::source::{Prior, SourceOptions};
 
+use super::values::number;
+
 #[derive(Args)]
 pub struct Capture {
     /// Frames a second of a camera, numbered pictures and the demo [default: 30]
@@ -18,7 +20,7 @@ pub struct Capture {
     size: Option<saliens::Size>,
     /// How a camera sends its frames
     #[cfg(feature = "camera")]
-    #[arg(long, ignore_case = true, value_parser = super::shared::choice::<Encoding>())]
+    #[arg(long, ignore_case = true, value_parser = super::values::choice::<Encoding>())]
     format: Option<Encoding>,
 }
 
@@ -66,14 +68,5 @@ pub struct Places {
 impl Places {
     pub fn prior(&self) -> Prior {
         Prior { mask: self.mask.clone(), bias: self.bias.clone() }
-    }
-}
-
-/// A parser of a number, or a fraction such as 30000/1001, within these limits.
-pub fn number(least: f64, most: f64) -> impl Fn(&str) -> Result<f64, String> + Clone {
-    move |text| {
-        let (above, below) = text.split_once('/').unwrap_or((text, "1"));
-        let value = above.parse::<f64>().ok().zip(below.parse::<f64>().ok()).map(|(a, b)| a / b);
-        value.filter(|v| (least..=most).contains(v)).ok_or(format!("expected {least} to {most}"))
     }
 }

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use crate::sink::{
     NpyWriter, PictureWriter, RenderFormat, RoiWriter, Sidecar, Sink, TargetWriter, VideoWriter,
+    is_stdout,
 };
 use crate::source::{Input, Kind, Prior, Source};
 use crate::{Config, Error, Map, Result, Stop};
@@ -60,9 +61,7 @@ impl Outputs {
     pub(super) fn check_names(&self) -> Result<()> {
         check_name(&self.maps, "maps", &["npy"])?;
         check_name(&self.roi, "ROI map", &["txt"])?;
-        if self.targets.as_deref() != Some(Path::new("-")) {
-            check_name(&self.targets, "targets", &["jsonl", "ndjson", "csv"])?;
-        }
+        check_printable(&self.targets, "targets", &["jsonl", "ndjson", "csv"])?;
         self.render.as_deref().map(RenderFormat::of).transpose().map(drop)
     }
 
@@ -111,7 +110,7 @@ impl Outputs {
 }
 
 /// Refuses a file whose name has none of these extensions.
-pub(super) fn check_name(path: &Option<PathBuf>, what: &str, extensions: &[&str]) -> Result<()> {
+fn check_name(path: &Option<PathBuf>, what: &str, extensions: &[&str]) -> Result<()> {
     let Some(path) = path.as_deref().filter(|path| !is_device(path)) else { return Ok(()) };
     let extension = path.extension().unwrap_or_default();
     if extensions.iter().any(|known| extension.eq_ignore_ascii_case(known)) {
@@ -119,6 +118,19 @@ pub(super) fn check_name(path: &Option<PathBuf>, what: &str, extensions: &[&str]
     }
     let (path, known) = (path.display(), extensions.join(" or ."));
     Err(Error::Usage(format!("{path}: the name of the {what} must end in .{known}")))
+}
+
+/// The same for an output that may go to standard output.
+pub(super) fn check_printable(path: &Option<PathBuf>, what: &str, endings: &[&str]) -> Result<()> {
+    if path.as_deref().is_some_and(is_stdout) { Ok(()) } else { check_name(path, what, endings) }
+}
+
+/// Refuses two outputs that both go to standard output.
+pub(super) fn check_one_printed(outputs: [&Option<PathBuf>; 2]) -> Result<()> {
+    if outputs.iter().all(|path| path.as_deref().is_some_and(is_stdout)) {
+        return Err(Error::Usage("only one output can go to standard output".into()));
+    }
+    Ok(())
 }
 
 /// Whether a path names a device or a pipe, such as `/dev/null`.

@@ -13,6 +13,7 @@ mod text;
 mod video;
 #[cfg(feature = "window")]
 pub(crate) mod window;
+mod yuv;
 
 use std::time::Instant;
 
@@ -20,9 +21,8 @@ pub use arrays::{NpyWriter, Sidecar};
 pub use file::{PendingFile, partial_path};
 pub use render::{PictureWriter, RenderFormat};
 pub use roi::RoiWriter;
-pub use stdout::Stdout;
 pub use targets::{TargetFormat, TargetWriter};
-pub(crate) use text::TextFile;
+pub(crate) use text::{TextFile, is_stdout};
 pub use video::VideoWriter;
 #[cfg(feature = "window")]
 pub use window::has_display;

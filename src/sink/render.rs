@@ -4,13 +4,13 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use image::codecs::jpeg::JpegEncoder;
-use image::codecs::png::PngEncoder;
-use image::{ExtendedColorType, ImageEncoder, ImageError};
+use jpeg_encoder::EncodingError;
 
 use super::{PendingFile, Record, Sink};
 use crate::image::Plane;
-use crate::{Error, Result};
+use crate::{Error, Result, Size};
+
+const JPEG_QUALITY: u8 = 90;
 
 /// The file format of a rendering.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -45,7 +45,9 @@ pub struct PictureWriter {
     file: PendingFile,
     out: File,
     format: RenderFormat,
-    canvas: Plane<u32>,
+    size: Size,
+    /// Blue, green, red and a spare byte, without padding.
+    pixels: Vec<u8>,
 }
 
 impl PictureWriter {
@@ -53,45 +55,74 @@ impl PictureWriter {
     pub fn create(path: &Path) -> Result<Self> {
         let format = RenderFormat::of(path)?;
         let (file, out) = PendingFile::create(path)?;
-        Ok(Self { file, out, format, canvas: Plane::default() })
+        Ok(Self { file, out, format, size: Size::default(), pixels: Vec::new() })
     }
 
     /// Writes a canvas of 0x00RRGGBB pixels to `path`.
     pub fn save(path: &Path, canvas: &Plane<u32>) -> Result<()> {
-        let writer = Self::create(path)?;
-        writer.encode(canvas)?;
-        writer.file.publish(true).map(drop)
+        let mut writer = Self::create(path)?;
+        writer.keep(canvas);
+        writer.encode()?.publish(true).map(drop)
     }
 
-    fn encode(&self, canvas: &Plane<u32>) -> Result<()> {
-        let mut rgb = Vec::with_capacity(canvas.size().area());
+    fn keep(&mut self, canvas: &Plane<u32>) {
+        self.size = canvas.size();
+        self.pixels.clear();
+        self.pixels.reserve(4 * self.size.area());
         for row in canvas.rows() {
-            rgb.extend(row.iter().map(|pixel| [16, 8, 0].map(|shift| (pixel >> shift) as u8)));
+            self.pixels.extend(row.iter().flat_map(|pixel| pixel.to_le_bytes()));
         }
-        let (width, height) = (canvas.size().width as u32, canvas.size().height as u32);
-        let (rgb, color) = (rgb.as_flattened(), ExtendedColorType::Rgb8);
-        let mut out = BufWriter::new(&self.out);
-        let encoded = match self.format {
-            RenderFormat::Jpeg => {
-                JpegEncoder::new_with_quality(&mut out, 90).write_image(rgb, width, height, color)
-            }
-            _ => PngEncoder::new(&mut out).write_image(rgb, width, height, color),
+    }
+
+    fn encode(self) -> Result<PendingFile> {
+        let mut out = BufWriter::with_capacity(1 << 16, &self.out);
+        let written = match self.format {
+            RenderFormat::Jpeg => self.write_jpeg(&mut out),
+            _ => self.write_png(&mut out),
         };
-        let written = encoded.map_err(|error| match error {
-            ImageError::IoError(error) => error,
+        written.and_then(|()| out.flush()).map_err(|e| Error::output(self.file.path(), e))?;
+        Ok(self.file)
+    }
+
+    fn write_jpeg(&self, out: impl Write) -> io::Result<()> {
+        let side = |pixels| u16::try_from(pixels).map_err(io::Error::other);
+        let (width, height) = (side(self.size.width)?, side(self.size.height)?);
+        let encoder = jpeg_encoder::Encoder::new(out, JPEG_QUALITY);
+        let encoded = encoder.encode(&self.pixels, width, height, jpeg_encoder::ColorType::Bgra);
+        encoded.map_err(|error| match error {
+            EncodingError::IoError(error) => error,
             error => io::Error::other(error),
-        });
-        written.and_then(|()| out.flush()).map_err(|error| Error::output(self.file.path(), error))
+        })
+    }
+
+    /// Row by row, so that a large picture is not held again.
+    fn write_png(&self, out: impl Write) -> io::Result<()> {
+        let fault = |error| match error {
+            png::EncodingError::IoError(error) => error,
+            error => io::Error::other(error),
+        };
+        let mut encoder = png::Encoder::new(out, self.size.width as u32, self.size.height as u32);
+        encoder.set_color(png::ColorType::Rgb);
+        encoder.set_compression(png::Compression::Fast);
+        let mut writer = encoder.write_header().map_err(fault)?;
+        let mut rows = writer.stream_writer_with_size(1 << 16).map_err(fault)?;
+        let mut rgb = vec![[0; 3]; self.size.width];
+        for row in self.pixels.as_chunks().0.chunks(self.size.width) {
+            rgb.iter_mut().zip(row).for_each(|(rgb, &[b, g, r, _])| *rgb = [r, g, b]);
+            rows.write_all(rgb.as_flattened())?;
+        }
+        rows.finish().map_err(fault)?;
+        writer.finish().map_err(fault)
     }
 }
 
 impl Sink for PictureWriter {
     fn write(&mut self, record: &Record<'_>) -> Result<()> {
-        record.canvas.into_iter().for_each(|canvas| self.canvas.copy_from(canvas));
+        record.canvas.into_iter().for_each(|canvas| self.keep(canvas));
         Ok(())
     }
 
     fn close(self: Box<Self>) -> Result<Option<PendingFile>> {
-        self.encode(&self.canvas).map(|()| Some(self.file))
+        self.encode().map(Some)
     }
 }

@@ -6,7 +6,7 @@ use crate::Stop;
 
 /// Unbuffered standard output. A write that waits for its reader ends on a stop.
 #[cfg_attr(not(unix), expect(dead_code, reason = "only Unix can ask a pipe for its state"))]
-pub struct Stdout {
+pub(super) struct Stdout {
     stop: Stop,
     /// Flushing waits until the pipe's reader has taken everything.
     lockstep: bool,

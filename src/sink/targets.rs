@@ -1,12 +1,13 @@
 //! Targets as JSON lines or CSV.
 
-use std::io::{self, BufWriter, Write};
+use std::io::{self, Write};
 use std::path::Path;
 
 use serde::{Serialize, Serializer};
 
-use super::{PendingFile, Record, Sink, Stdout};
-use crate::{Channel, Error, Fixation, Result, Stop, Target};
+use super::stdout::Stdout;
+use super::{PendingFile, Record, Sink, TextFile};
+use crate::{Channel, Fixation, Result, Stop, Target};
 
 /// How targets are written.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -27,9 +28,7 @@ impl TargetFormat {
 
 /// Writes each frame's targets.
 pub struct TargetWriter {
-    out: BufWriter<Box<dyn Write + Send>>,
-    /// `None` for standard output.
-    file: Option<PendingFile>,
+    out: TextFile,
     format: TargetFormat,
     started: bool,
 }
@@ -37,49 +36,8 @@ pub struct TargetWriter {
 impl TargetWriter {
     /// A writer to `path`, where `-` is standard output.
     pub fn create(path: &Path, live: bool, stop: &Stop) -> Result<Self> {
-        let (file, out): (_, Box<dyn Write + Send>) = if path == Path::new("-") {
-            (None, Box::new(Stdout::new(stop.clone(), live)))
-        } else {
-            let (pending, file) = PendingFile::create(path)?;
-            (Some(pending), Box::new(file))
-        };
-        Ok(Self { out: BufWriter::new(out), file, format: TargetFormat::of(path), started: false })
-    }
-
-    fn fault(&self, error: io::Error) -> Error {
-        Error::output(
-            self.file.as_ref().map_or(Path::new("standard output"), PendingFile::path),
-            error,
-        )
-    }
-
-    fn write_json(&mut self, line: &Line<'_>) -> io::Result<()> {
-        serde_json::to_writer(&mut self.out, line)?;
-        writeln!(self.out)
-    }
-
-    fn write_csv(&mut self, line: &Line<'_>) -> io::Result<()> {
-        let Line { frame, time, cut, targets, dropped, latency_ms } = *line;
-        if !std::mem::replace(&mut self.started, true) {
-            let columns =
-                "frame,time,rank,x,y,strength,channel,box_x,box_y,box_width,box_height,cut";
-            let live = if dropped.is_some() { ",dropped,latency_ms" } else { "" };
-            let timing = if targets.scanpath.is_some() { ",start,duration" } else { "" };
-            writeln!(self.out, "{columns}{timing}{live}")?;
-        }
-        for (rank, place) in (1..).zip(targets.iter()) {
-            let Place { x, y, strength, channel, r#box: [left, top, width, height], .. } = place;
-            write!(self.out, "{frame},{time},{rank},{x},{y},{strength},{channel},")?;
-            write!(self.out, "{left},{top},{width},{height},{}", u8::from(cut))?;
-            if let Some((start, duration)) = place.start.zip(place.duration) {
-                write!(self.out, ",{start},{duration}")?;
-            }
-            if let Some((dropped, latency)) = dropped.zip(latency_ms) {
-                write!(self.out, ",{dropped},{latency}")?;
-            }
-            writeln!(self.out)?;
-        }
-        Ok(())
+        let out = TextFile::to(path, Stdout::new(stop.clone(), live))?;
+        Ok(Self { out, format: TargetFormat::of(path), started: false })
     }
 }
 
@@ -95,19 +53,19 @@ impl Sink for TargetWriter {
                 .dropped
                 .map(|_| rounded(record.arrived.elapsed().as_secs_f64() * 1e3, 2)),
         };
-        let written = match self.format {
-            TargetFormat::JsonLines => self.write_json(&line),
-            TargetFormat::Csv => self.write_csv(&line),
-        };
-        written.map_err(|error| self.fault(error))
+        let first = !std::mem::replace(&mut self.started, true);
+        self.out.put(|out| match self.format {
+            TargetFormat::JsonLines => line.write_json(out),
+            TargetFormat::Csv => line.write_csv(out, first),
+        })
     }
 
     fn flush(&mut self) -> Result<()> {
-        self.out.flush().map_err(|error| self.fault(error))
+        self.out.flush()
     }
 
-    fn close(mut self: Box<Self>) -> Result<Option<PendingFile>> {
-        self.flush().map(|()| self.file)
+    fn close(self: Box<Self>) -> Result<Option<PendingFile>> {
+        self.out.close()
     }
 }
 
@@ -122,6 +80,37 @@ struct Line<'a> {
     dropped: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     latency_ms: Option<f64>,
+}
+
+impl Line<'_> {
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        serde_json::to_writer(&mut *out, self)?;
+        writeln!(out)
+    }
+
+    fn write_csv(&self, out: &mut dyn Write, header: bool) -> io::Result<()> {
+        let Line { frame, time, cut, targets, dropped, latency_ms } = *self;
+        if header {
+            let columns =
+                "frame,time,rank,x,y,strength,channel,box_x,box_y,box_width,box_height,cut";
+            let live = if dropped.is_some() { ",dropped,latency_ms" } else { "" };
+            let timing = if targets.scanpath.is_some() { ",start,duration" } else { "" };
+            writeln!(out, "{columns}{timing}{live}")?;
+        }
+        for (rank, place) in (1..).zip(targets.iter()) {
+            let Place { x, y, strength, channel, r#box: [left, top, width, height], .. } = place;
+            write!(out, "{frame},{time},{rank},{x},{y},{strength},{channel},")?;
+            write!(out, "{left},{top},{width},{height},{}", u8::from(cut))?;
+            if let Some((start, duration)) = place.start.zip(place.duration) {
+                write!(out, ",{start},{duration}")?;
+            }
+            if let Some((dropped, latency)) = dropped.zip(latency_ms) {
+                write!(out, ",{dropped},{latency}")?;
+            }
+            writeln!(out)?;
+        }
+        Ok(())
+    }
 }
 
 #[derive(Serialize)]

@@ -3,8 +3,14 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use super::{PendingFile, Stdout};
+use super::PendingFile;
+use super::stdout::Stdout;
 use crate::{Error, Result, Stop};
+
+/// Whether an output's name stands for standard output.
+pub(crate) fn is_stdout(path: &Path) -> bool {
+    path == Path::new("-")
+}
 
 /// Buffered text for a pending file or, under the name `-`, for standard output.
 pub(crate) struct TextFile {
@@ -14,8 +20,13 @@ pub(crate) struct TextFile {
 
 impl TextFile {
     pub fn create(path: &Path, stop: &Stop) -> Result<Self> {
-        let (file, out): (_, Box<dyn Write + Send>) = if path == Path::new("-") {
-            (None, Box::new(Stdout::new(stop.clone(), false)))
+        Self::to(path, Stdout::new(stop.clone(), false))
+    }
+
+    /// The same with this kind of standard output.
+    pub(super) fn to(path: &Path, stdout: Stdout) -> Result<Self> {
+        let (file, out): (_, Box<dyn Write + Send>) = if is_stdout(path) {
+            (None, Box::new(stdout))
         } else {
             let (file, out) = PendingFile::create(path)?;
             (Some(file), Box::new(out))
@@ -29,8 +40,12 @@ impl TextFile {
         write(&mut self.out).map_err(|error| Error::output(name, error))
     }
 
+    pub fn flush(&mut self) -> Result<()> {
+        self.put(|out| out.flush())
+    }
+
     /// Writes what is left, as [`Sink::close`](super::Sink::close) does.
     pub fn close(mut self) -> Result<Option<PendingFile>> {
-        self.put(|out| out.flush()).map(|()| self.file)
+        self.flush().map(|()| self.file)
     }
 }

@@ -8,9 +8,9 @@ use ffmpeg_next::format::{self, Pixel};
 use ffmpeg_next::{Dictionary, Packet, Rational, codec, color, encoder, ffi, frame};
 
 use super::sound::SoundTrack;
-use super::{PendingFile, Record, RenderFormat, Sink};
-use crate::image::{Color, Matrix, Plane, Range};
-use crate::source::{Scaler, Sound, init_ffmpeg, video_encoder};
+use super::{PendingFile, Record, RenderFormat, Sink, yuv};
+use crate::image::Plane;
+use crate::source::{Sound, init_ffmpeg, video_encoder};
 use crate::{Error, Result, Size};
 
 /// Timestamps in a second: exact for the usual rates, and within the MPEG-4 encoder's limit.
@@ -27,12 +27,11 @@ pub struct VideoWriter {
     /// The sound until the first frame, when it becomes a track.
     sound: Option<Sound>,
     tracks: Option<Tracks>,
-    scaler: Scaler,
 }
 
 struct Tracks {
     encoder: encoder::video::Encoder,
-    rgb: frame::Video,
+    frame: frame::Video,
     sound: Option<SoundTrack>,
     last: i64,
 }
@@ -53,7 +52,7 @@ impl VideoWriter {
         let output = StreamIo::from_write_seek(out)
             .and_then(|io| format::output_to_stream(io, None, Some(muxer)))
             .map_err(|error| fault(path, error))?;
-        Ok(Self { output, file, rate, threads, sound, tracks: None, scaler: Scaler::default() })
+        Ok(Self { output, file, rate, threads, sound, tracks: None })
     }
 
     /// Adds a canvas of 0x00RRGGBB pixels, shown `time` seconds into the video.
@@ -63,14 +62,7 @@ impl VideoWriter {
             None => self.start(canvas.size()).map_err(|error| fault(self.file.path(), error))?,
         };
         let tracks = self.tracks.insert(tracks);
-        fill(&mut tracks.rgb, canvas);
-        let color = Color { matrix: Matrix::Bt709, range: Range::Limited, ..Color::default() };
-        let yuv = self.scaler.convert(&tracks.rgb, color, Pixel::YUV420P)?;
-        // Matroska keeps milliseconds, and no two frames may share one.
-        let earliest = tracks.last.saturating_add(i64::from(TICKS / 1000));
-        tracks.last = ((time * f64::from(TICKS)).round() as i64).max(earliest).max(0);
-        yuv.set_pts(Some(tracks.last));
-        let sent = tracks.encoder.send_frame(yuv);
+        let sent = tracks.send(canvas, time);
         sent.and_then(|()| tracks.drain(&mut self.output, self.rate))
             .map_err(|error| fault(self.file.path(), error))
     }
@@ -112,12 +104,26 @@ impl VideoWriter {
         let sound = self.sound.take().map(|sound| SoundTrack::add(&mut self.output, sound));
         let sound = sound.transpose()?.flatten();
         self.output.write_header()?;
-        let pixel = if cfg!(target_endian = "big") { Pixel::ZRGB } else { Pixel::BGRA };
-        Ok(Tracks { encoder, rgb: frame::Video::new(pixel, width, height), sound, last: i64::MIN })
+        let frame = frame::Video::new(Pixel::YUV420P, width, height);
+        Ok(Tracks { encoder, frame, sound, last: i64::MIN })
     }
 }
 
 impl Tracks {
+    fn send(&mut self, canvas: &Plane<u32>, time: f64) -> Result<(), ffmpeg_next::Error> {
+        // SAFETY: the frame is valid. The encoder may still hold its last buffer; it then gets another.
+        let status = unsafe { ffi::av_frame_make_writable(self.frame.as_mut_ptr()) };
+        if status < 0 {
+            return Err(status.into());
+        }
+        yuv::convert(canvas, &mut self.frame);
+        // Matroska keeps milliseconds, and no two frames may share one.
+        let earliest = self.last.saturating_add(i64::from(TICKS / 1000));
+        self.last = ((time * f64::from(TICKS)).round() as i64).max(earliest).max(0);
+        self.frame.set_pts(Some(self.last));
+        self.encoder.send_frame(&self.frame)
+    }
+
     /// Writes the packets that are ready.
     fn drain(&mut self, output: &mut Output, rate: f64) -> Result<(), ffmpeg_next::Error> {
         let mut packet = Packet::empty();
@@ -174,18 +180,6 @@ pub(super) fn mux(
     packet.set_stream(stream);
     packet.set_position(-1);
     packet.write_interleaved(output)
-}
-
-/// Copies a canvas into a frame, repeating its last row and column where the frame is larger.
-fn fill(rgb: &mut frame::Video, canvas: &Plane<u32>) {
-    let (width, height, stride) = (rgb.width() as usize, rgb.height() as usize, rgb.stride(0));
-    for (y, row) in rgb.data_mut(0).chunks_mut(stride).take(height).enumerate() {
-        let from = canvas.row(y.min(canvas.size().height - 1));
-        let row: &mut [u32] = bytemuck::cast_slice_mut(&mut row[..4 * width]);
-        let (copied, padding) = row.split_at_mut(from.len().min(width));
-        copied.copy_from_slice(&from[..copied.len()]);
-        padding.fill(from[from.len() - 1]);
-    }
 }
 
 fn fault(path: &Path, error: ffmpeg_next::Error) -> Error {

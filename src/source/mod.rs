@@ -5,6 +5,7 @@
 mod bars;
 #[cfg(feature = "camera")]
 pub mod camera;
+mod config;
 pub mod demo;
 mod drawn;
 mod frame;
@@ -20,7 +21,7 @@ pub use prior::Prior;
 pub use sequence::Pattern;
 pub use still::{decode_picture, read_picture};
 pub use video::{Ffmpeg, MAX_VIDEO_PIXELS, Sound};
-pub(crate) use video::{Scaler, init_ffmpeg, video_encoder};
+pub(crate) use video::{init_ffmpeg, video_encoder};
 
 use crate::image::Rect;
 use crate::{Error, Result, Size, Stop};

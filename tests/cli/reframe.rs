@@ -107,6 +107,42 @@ fn the_script_gives_ffmpeg_the_crop_of_the_rendering() {
     assert!(worst_psnr(&folder, "narrow.mp4") > 36.0);
 }
 
+/// Seconds from the flash to the click, as a player has them.
+fn lag(folder: &Folder, name: &str) -> f64 {
+    let detect = "-vf blackdetect=d=0.1 -af silencedetect=d=0.1 -vsync passthrough";
+    let log = folder.run(&format!("ffmpeg -copyts -i {name} {detect} -f null -")).ok().stderr;
+    let first = |key: &str| -> f64 {
+        let (_, rest) = log.split_once(key).unwrap_or_else(|| panic!("{name}: {log}"));
+        rest.split_whitespace().next().unwrap().parse().unwrap()
+    };
+    first("silence_end:") - first("black_end:")
+}
+
+#[test]
+fn a_flash_and_a_click_stay_together() {
+    let folder = Folder::new();
+    // Both come at 7 s, after the camera has let go of its first frames.
+    let flash = "color=s=64x48:r=10:d=8,drawbox=c=white:t=fill:enable='between(t,6.99,7.25)'";
+    let click = "aevalsrc='between(t,7,7.05)*sin(5000*t)':s=48000:d=8";
+    let uneven = "-vf \"select='lt(mod(n,10),1)+between(n,20,35)'\"";
+    for (input, options, output) in [
+        ("plain.mp4", "-c:a aac", "r.mp4"),
+        ("late-pictures.mkv", "-vf trim=1.3 -c:a aac", "r.mp4"),
+        ("late-sound.mkv", "-af atrim=1.3 -c:a aac", "r.mp4"),
+        ("late-sound.mp4", "-af atrim=1.3 -c:a aac", "r.mkv"),
+        ("late-raw-sound.mkv", "-af atrim=1.3 -c:a pcm_s16le", "r.mov"),
+        ("late-both.ts", "-output_ts_offset 50 -c:a aac", "r.mp4"),
+        ("uneven.mp4", &format!("{uneven} -c:a aac"), "r.mp4"),
+        ("uneven.mkv", &format!("{uneven} -c:a flac"), "r.mov"),
+    ] {
+        let sources = format!("-f lavfi -i \"{flash}\" -f lavfi -i \"{click}\"");
+        folder.ffmpeg(&format!("{sources} -vsync passthrough {options} {input}"));
+        folder.run(&format!("saliens reframe -q {input} --preset default --render {output}")).ok();
+        let (before, after) = (lag(&folder, input), lag(&folder, output));
+        assert!(before.abs() < 0.03 && (after - before).abs() < 0.005, "{input}: {before} {after}");
+    }
+}
+
 #[test]
 fn mistakes_get_one_line_and_leave_nothing() {
     let folder = Folder::new();

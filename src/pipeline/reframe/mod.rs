@@ -1,17 +1,18 @@
 //! The `reframe` job: a crop of another shape that follows attention.
 
 mod camera;
+mod render;
 mod window;
 mod writers;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use self::camera::Camera;
 pub use self::window::Aspect;
 use self::window::Window;
 use self::writers::Writers;
 use super::analyze::publish;
-use super::outputs::check_name;
+use super::outputs::{check_one_printed, check_printable, is_device};
 use super::{Event, Outcome, Setup, run};
 use crate::image::{Geometry, Rect};
 use crate::sink::{Record, RenderFormat};
@@ -72,15 +73,11 @@ impl Reframe {
     }
 
     fn check(&self, input: &Input) -> Result<()> {
-        let is_stdout = |path: &Option<PathBuf>| path.as_deref() == Some(Path::new("-"));
-        if !is_stdout(&self.path) {
-            check_name(&self.path, "path", &["csv"])?;
-        } else if is_stdout(&self.sendcmd) {
-            return Err(Error::Usage("only one output can go to standard output".into()));
-        }
+        check_printable(&self.path, "path", &["csv"])?;
+        check_one_printed([&self.path, &self.sendcmd])?;
         self.render.as_deref().map(RenderFormat::of).transpose()?;
         let once = match input {
-            Input::File(path) => super::outputs::is_device(path),
+            Input::File(path) => is_device(path),
             input => *input == Input::Stdin,
         };
         if once && self.render.is_some() {

@@ -38,7 +38,7 @@ pub enum TimeUnit {
 
 impl TimeUnit {
     /// How many make a second; frames stay frames.
-    fn divisor(self) -> f64 {
+    pub(super) fn divisor(self) -> f64 {
         match self {
             Self::S | Self::Frames => 1.0,
             Self::Ms => 1e3,
@@ -224,35 +224,4 @@ impl Gaze {
             (table, rest.split_off(..*rows).expect("the rows were counted"))
         })
     }
-}
-
-/// When each frame came on screen, in seconds: a list of numbers, or a table's column of times.
-pub(super) fn frame_times(path: &Path, format: &GazeFormat) -> Result<Vec<f64>> {
-    let (name, text) = (path.display().to_string(), read_text(path)?);
-    let first = text.lines().map(str::trim).find(|line| !line.is_empty()).unwrap_or_default();
-    let bare = first.replacen(',', ".", 1).parse::<f64>().is_ok();
-    // The tab makes a decimal comma part of its number.
-    let text = if bare { format!("time\t\n{text}") } else { text };
-    let is_time = |name: &str| name.to_lowercase().contains("time");
-    let rank = |header: &StringRecord| usize::from(header.iter().any(is_time));
-    let table = Table::new(name, text, 1, rank)?;
-    let mut columns = (0..table.header.len()).filter(|&at| is_time(&table.header[at]));
-    let (Some(column), None) = (columns.next(), columns.next()) else {
-        let cause = "expected one number a line, or one column with `time` in its name";
-        return Err(Error::input(&table.name, cause));
-    };
-    let (mut times, mut numbers) = (Vec::new(), Numbers::new(format.decimal_comma));
-    table.rows(|row| {
-        let time = numbers.read(&table, row, column)? / format.unit.divisor();
-        if !time.is_finite() || times.last().is_some_and(|&last| time < last) {
-            let cause = format!("the time of frame {} is missing or goes back", times.len());
-            return Err(Error::input(&table.name, cause));
-        }
-        times.push(time);
-        Ok(())
-    })?;
-    if times.is_empty() {
-        return Err(Error::input(&table.name, "it holds no time"));
-    }
-    numbers.finish(&table).map(|()| times)
 }

@@ -1,25 +1,26 @@
 //! The `sample` job: saliency at gaze positions, in one pass over a video or a picture.
 
+mod clock;
 mod field;
 mod gaze;
 mod meter;
 mod report;
 mod table;
+mod units;
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use self::gaze::{Gaze, Look};
+use self::clock::{Clock, ROUNDING};
+use self::gaze::Gaze;
 pub use self::gaze::{GazeFormat, TimeOffset, TimeUnit};
 use self::meter::{Meter, Scores};
 use super::analyze::publish;
-use super::outputs::check_name;
+use super::outputs::{check_one_printed, check_printable};
 use super::{Ended, Event, Outcome, Setup, run};
 use crate::sink::TextFile;
 use crate::source::{Info, Input, Kind};
 use crate::{Error, Result};
 
-/// Seconds by which a time may be rounded down and still mean the start of a frame.
-const ROUNDING: f64 = 1e-6;
 /// The most positions of the shuffled control in each frame of a video.
 const VIDEO_CONTROL: usize = 2048;
 
@@ -56,7 +57,7 @@ impl Sample {
         let mut output = self.output.as_deref().map(create).transpose()?;
         let mut summary = self.summary.as_deref().map(create).transpose()?;
         let gaze = self.read(&self.gaze, &info, false)?;
-        let clock = self.clock(&info)?;
+        let clock = Clock::new(self.frame_times.as_deref(), &self.format, &info)?;
         self.check_units(&gaze, &info, clock.span(&info))?;
         let control = if summary.is_some() { self.control(&gaze, &info)? } else { Vec::new() };
 
@@ -88,7 +89,7 @@ impl Sample {
             Some(error) if !matches!(error, Error::Damaged(_)) => return Err(error),
             early => early,
         };
-        self.check_frame_count(&clock, frames, early.is_none())?;
+        clock.check_count(frames, early.is_none())?;
         let duration = info.duration.filter(|&end| early.is_none() && end > last + ROUNDING);
         let end = clock.start(frames, duration.unwrap_or(last + 1.0 / info.rate));
         settle(meter.as_mut(), frames, end);
@@ -116,18 +117,11 @@ impl Sample {
     }
 
     fn check(&self, input: &Input) -> Result<()> {
-        let usage = |line: &str| Err(Error::Usage(line.into()));
-        let is_stdout = |path: &Option<PathBuf>| path.as_deref() == Some(Path::new("-"));
-        for (path, what) in [(&self.output, "output"), (&self.summary, "summary")] {
-            if !is_stdout(path) {
-                check_name(path, what, &["csv"])?;
-            }
-        }
-        if is_stdout(&self.output) && is_stdout(&self.summary) {
-            return usage("only one output can go to standard output");
-        }
+        check_printable(&self.output, "output", &["csv"])?;
+        check_printable(&self.summary, "summary", &["csv"])?;
+        check_one_printed([&self.output, &self.summary])?;
         if self.frame_times.is_some() && self.format.unit == TimeUnit::Frames {
-            return usage("frame numbers need no --frame-times");
+            return Err(Error::Usage("frame numbers need no --frame-times".into()));
         }
         let read = self.gaze.iter().chain(&self.control).chain(&self.frame_times);
         self.setup.check(input, read, self.output.iter().chain(&self.summary))
@@ -139,72 +133,6 @@ impl Sample {
             gaze.read(path, &self.format, info, control, &self.setup.stop)?;
         }
         Ok(gaze)
-    }
-
-    fn clock(&self, info: &Info) -> Result<Clock> {
-        Ok(match &self.frame_times {
-            _ if info.kind == Kind::Still => Clock::Numbers,
-            Some(path) => {
-                let mut times = gaze::frame_times(path, &self.format)?;
-                let (first, last) = (times[0], times[times.len() - 1]);
-                // The last frame lasts as long as the others do on average.
-                let mean = (last - first) / (times.len() - 1) as f64;
-                times.push(last + if mean > 0.0 { mean } else { 1.0 / info.rate });
-                Clock::Listed(times)
-            }
-            None if self.format.unit == TimeUnit::Frames => Clock::Numbers,
-            None => Clock::Own,
-        })
-    }
-
-    fn check_frame_count(&self, clock: &Clock, frames: u64, whole: bool) -> Result<()> {
-        let (Clock::Listed(times), Some(path)) = (clock, &self.frame_times) else { return Ok(()) };
-        let listed = times.len() as u64 - 1;
-        if listed == frames {
-            return Ok(());
-        }
-        let video = if whole { "the video has" } else { "the damaged video gave" };
-        Err(Error::input(
-            path.display(),
-            format!("it has {listed} times, and {video} {frames} frames"),
-        ))
-    }
-
-    /// Refuses a file whose rows mostly miss the picture or this span of time, or huddle in a corner of it.
-    fn check_units(&self, gaze: &Gaze, info: &Info, [start, end]: [f64; 2]) -> Result<()> {
-        for (table, looks) in gaze.files().filter(|_| !self.allow_misses) {
-            let seen = || looks.iter().filter(|look| !look.is_blink());
-            let rows = seen().count();
-            let count = |test: &dyn Fn(&Look) -> bool| seen().filter(|look| test(look)).count();
-            let off = count(&|look| !look.is_on_picture());
-            let late = count(&|look| !(start..end).contains(&(look.time + ROUNDING)));
-            let sides = [info.picture.width as f32, info.picture.height as f32];
-            let cornered = count(&|look| {
-                let y = if self.format.flip_y { 1.0 - look.place[1] } else { look.place[1] };
-                (look.place[0] * sides[0]).abs().max((y * sides[1]).abs()) < 1.0
-            });
-            let scaled = matches!(self.format.unit, TimeUnit::Ms | TimeUnit::Us | TimeUnit::Ns);
-            let at_once = || count(&|look| look.time < start + (end - start) / 500.0) == rows;
-            let space = "check --normalized and --rect";
-            let time = "check --time-unit and --time-offset";
-            let cause = if 2 * off > rows {
-                format!("{off} of {rows} rows miss the {} picture; {space}", info.picture)
-            } else if 2 * late > rows {
-                format!(
-                    "{late} of {rows} rows miss the video's time, {start:.3} to {end:.3}; {time}"
-                )
-            } else if rows > 2 && 10 * cornered > 9 * rows && sides[0].min(sides[1]) > 8.0 {
-                format!("{cornered} of {rows} rows fall on one corner pixel; {space}")
-            } else if rows > 2 && scaled && info.kind != Kind::Still && end.is_finite() && at_once()
-            {
-                format!("all {rows} rows fall in the video's first instant; {time}")
-            } else {
-                continue;
-            };
-            let cause = format!("the units are probably wrong: {cause}, or pass --allow-misses");
-            return Err(Error::input(&table.name, cause));
-        }
-        Ok(())
     }
 
     /// Where the shuffled control looks: at the gaze on other stimuli or, without that, at the gaze
@@ -227,36 +155,5 @@ impl Sample {
             places = (0..VIDEO_CONTROL).map(pick).collect();
         }
         Ok(places)
-    }
-}
-
-/// What the gaze's times are compared with.
-enum Clock {
-    /// The video's presentation times.
-    Own,
-    /// The frames' numbers.
-    Numbers,
-    /// The start of each frame, and the end of the last.
-    Listed(Vec<f64>),
-}
-
-impl Clock {
-    /// When a frame with this presentation time comes on screen.
-    fn start(&self, frame: u64, time: f64) -> f64 {
-        match self {
-            Self::Own => time,
-            Self::Numbers => frame as f64,
-            Self::Listed(times) => times[(frame as usize).min(times.len() - 1)],
-        }
-    }
-
-    /// The input's start and end, as far as they are known before the pass.
-    fn span(&self, info: &Info) -> [f64; 2] {
-        let end = match self {
-            Self::Own => info.duration,
-            Self::Numbers => info.frames().map(|frames| frames as f64),
-            Self::Listed(times) => times.last().copied(),
-        };
-        [self.start(0, 0.0), end.unwrap_or(f64::INFINITY)]
     }
 }

@@ -8,6 +8,9 @@ use super::table::{Table, same_name};
 use crate::sink::TextFile;
 use crate::{Map, Result, Stop};
 
+/// Rows whose added cells are formatted together.
+const BLOCK: usize = 4096;
+
 /// Appends a cell and a comma.
 fn cell(line: &mut Vec<u8>, text: &str) {
     if text.bytes().any(|byte| matches!(byte, b',' | b'"' | b'\n' | b'\r')) {
@@ -72,6 +75,39 @@ fn places(table: &Table, columns: &[&str]) -> Vec<Option<usize>> {
     columns.iter().enumerate().map(place).collect()
 }
 
+/// The cells that some rows gain, as text.
+#[derive(Default)]
+struct Added {
+    text: Vec<u8>,
+    /// Where each row's begin, and then the end.
+    starts: Vec<usize>,
+}
+
+impl Added {
+    fn new(readings: &[Option<Reading>]) -> Self {
+        let (mut text, mut starts, mut digits) = (Vec::new(), vec![0], ryu::Buffer::new());
+        for reading in readings {
+            if let Some(Reading { frame, values }) = reading {
+                fixed::<0>(&mut text, f64::from(*frame));
+                for &[value, z, rank] in values {
+                    text.extend_from_slice(digits.format(value).as_bytes());
+                    text.push(b',');
+                    fixed::<4>(&mut text, z.into());
+                    fixed::<2>(&mut text, 100.0 * f64::from(rank));
+                }
+            } else {
+                text.extend([b','; 1 + 3 * MAPS]);
+            }
+            starts.push(text.len());
+        }
+        Self { text, starts }
+    }
+
+    fn row(&self, index: usize) -> &[u8] {
+        &self.text[self.starts[index]..self.starts[index + 1]]
+    }
+}
+
 /// Writes every row with its readings. Several tables share the union of their columns.
 pub(super) fn write_rows(
     gaze: &Gaze,
@@ -99,32 +135,30 @@ pub(super) fn write_rows(
         .chain(added.iter().map(String::as_str))
         .for_each(|name| cell(&mut line, name));
     end(&mut line, out)?;
-    let (mut readings, mut digits) = (readings.iter(), ryu::Buffer::new());
-    for (table, _) in &gaze.tables {
-        let (places, name) = (places(table, &columns), inert(&table.name, "./"));
-        table.rows(|row| {
-            stop.check()?;
-            for place in &places {
-                cell(&mut line, place.and_then(|at| row.get(at)).unwrap_or_default());
-            }
-            if let Some(Some(Reading { frame, values })) = readings.next() {
-                fixed::<0>(&mut line, f64::from(*frame));
-                for &[value, z, rank] in values {
-                    line.extend_from_slice(digits.format(value).as_bytes());
-                    line.push(b',');
-                    fixed::<4>(&mut line, z.into());
-                    fixed::<2>(&mut line, 100.0 * f64::from(rank));
+    std::thread::scope(|scope| {
+        // Formatting the numbers is half of the work, so it runs ahead on a thread of its own.
+        let (send, blocks) = crossbeam_channel::bounded(2);
+        scope.spawn(move || readings.chunks(BLOCK).all(|rows| send.send(Added::new(rows)).is_ok()));
+        let (mut added, mut index) = (Added::default(), 0);
+        gaze.tables.iter().try_for_each(|(table, _)| {
+            let (places, name) = (places(table, &columns), inert(&table.name, "./"));
+            table.rows(|row| {
+                stop.check()?;
+                for place in &places {
+                    cell(&mut line, place.and_then(|at| row.get(at)).unwrap_or_default());
                 }
-            } else {
-                line.extend([b','; 1 + 3 * MAPS]);
-            }
-            if many {
-                cell(&mut line, &name);
-            }
-            end(&mut line, out)
-        })?;
-    }
-    Ok(())
+                if index == 0 {
+                    added = blocks.recv().expect("each row has a reading");
+                }
+                line.extend_from_slice(added.row(index));
+                index = (index + 1) % BLOCK;
+                if many {
+                    cell(&mut line, &name);
+                }
+                end(&mut line, out)
+            })
+        })
+    })
 }
 
 /// Writes a line for each map of each file or participant.

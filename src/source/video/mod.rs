@@ -30,7 +30,7 @@ use decoder::{Decoder, FormatWatch, Recipe};
 pub(super) use file::VideoFile;
 pub use library::Ffmpeg;
 pub(crate) use library::video_encoder;
-pub(crate) use pixels::Scaler;
+use pixels::Scaler;
 pub(super) use pixels::lend;
 pub(super) use seek::key_frames;
 use split::{Split, Team};
