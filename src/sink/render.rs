@@ -11,6 +11,8 @@ use crate::image::Plane;
 use crate::{Error, Result, Size};
 
 const JPEG_QUALITY: u8 = 90;
+/// Bytes in a chunk of compressed pixels.
+const PNG_CHUNK: usize = 1 << 16;
 
 /// The file format of a rendering.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -75,12 +77,13 @@ impl PictureWriter {
     }
 
     fn encode(self) -> Result<PendingFile> {
-        let mut out = BufWriter::with_capacity(1 << 16, &self.out);
+        let mut out = BufWriter::with_capacity(2 * PNG_CHUNK, &self.out);
         let written = match self.format {
             RenderFormat::Jpeg => self.write_jpeg(&mut out),
             _ => self.write_png(&mut out),
         };
-        written.and_then(|()| out.flush()).map_err(|e| Error::output(self.file.path(), e))?;
+        // The PNG encoder turns a write's error into text. What it left in the buffer fails afresh.
+        out.flush().and(written).map_err(|e| Error::output(self.file.path(), e))?;
         Ok(self.file)
     }
 
@@ -105,7 +108,7 @@ impl PictureWriter {
         encoder.set_color(png::ColorType::Rgb);
         encoder.set_compression(png::Compression::Fast);
         let mut writer = encoder.write_header().map_err(fault)?;
-        let mut rows = writer.stream_writer_with_size(1 << 16).map_err(fault)?;
+        let mut rows = writer.stream_writer_with_size(PNG_CHUNK).map_err(fault)?;
         let mut rgb = vec![[0; 3]; self.size.width];
         for row in self.pixels.as_chunks().0.chunks(self.size.width) {
             rgb.iter_mut().zip(row).for_each(|(rgb, &[b, g, r, _])| *rgb = [r, g, b]);
