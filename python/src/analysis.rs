@@ -2,11 +2,12 @@
 
 use std::sync::{Arc, Mutex};
 
+use numpy::PyArray2;
+use numpy::prelude::*;
 use pyo3::exceptions::PyValueError;
-use pyo3::intern;
 use pyo3::prelude::*;
 use pyo3::sync::PyOnceLock;
-use pyo3::types::{PyByteArray, PyDict};
+use pyo3::types::PyDict;
 use saliens::image::Rect;
 use saliens::{Channel, Config, Map};
 
@@ -50,7 +51,6 @@ impl Analysis {
     }
 
     fn array(&self, py: Python<'_>, map: Map) -> PyResult<&Py<PyAny>> {
-        static NDARRAY: PyOnceLock<Py<PyAny>> = PyOnceLock::new();
         let missing = || PyValueError::new_err("with channels=False, the only map is saliency");
         self.arrays[map.index()].get_or_try_init(py, || {
             if let Some(stack) = self.inner.device_maps.clone() {
@@ -59,13 +59,11 @@ impl Analysis {
             }
             let plane = self.inner.map(map).ok_or_else(missing)?;
             let size = plane.size();
-            let bytes = PyByteArray::new_with(py, 4 * size.area(), |bytes| {
-                let rows = bytes.chunks_exact_mut(4 * size.width).zip(plane.rows());
-                rows.for_each(|(to, row)| to.copy_from_slice(bytemuck::cast_slice(row)));
-                Ok(())
-            })?;
-            let arguments = ((size.height, size.width), intern!(py, "float32"), bytes);
-            Ok(NDARRAY.import(py, "numpy", "ndarray")?.call1(arguments)?.unbind())
+            let array = PyArray2::<f32>::zeros(py, [size.height, size.width], false);
+            // SAFETY: the array is new, so nothing else refers to it.
+            let rows = unsafe { array.as_slice_mut() }?.chunks_exact_mut(size.width);
+            rows.zip(plane.rows()).for_each(|(to, row)| to.copy_from_slice(row));
+            Ok(array.into_any().unbind())
         })
     }
 }

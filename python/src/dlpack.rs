@@ -1,4 +1,4 @@
-//! Arrays in and GPU maps out, through DLPack.
+//! Tensors in and GPU maps out, through DLPack.
 
 use std::sync::Arc;
 
@@ -7,12 +7,11 @@ use dlpark::metadata::Fixed;
 use dlpark::python::consumer::stream;
 use dlpark::python::{DlpackStream, ExportRequest, ImportRequest, ImportedDlpack, StreamArg};
 use dlpark::{DlpackFlags, Managed, ManagedTensorBase};
-use pyo3::exceptions::{PyBufferError, PyTypeError, PyValueError};
-use pyo3::intern;
+use pyo3::exceptions::{PyBufferError, PyValueError};
 use pyo3::prelude::*;
-use saliens::Size;
 use saliens::image::{Array, Order, Place, Sample, Stack};
 
+use crate::frame::{Samples, unknown_type};
 use crate::raise;
 
 /// A `CUstream`, which the producer makes wait for its own work.
@@ -35,39 +34,11 @@ fn place(device: DLDevice) -> PyResult<Place> {
     }
 }
 
-fn import(object: &Bound<'_, PyAny>) -> PyResult<ImportedDlpack> {
-    let request = ImportRequest::new(object.as_borrowed())?;
-    let place = request.device().map_or(Ok(Place::Host), place)?;
-    let stream = place.stream().map_err(raise)?.map(Stream);
-    request.import(stream.as_ref().map(|stream| stream as _), None)
-}
-
-/// A copy that DLPack can describe, of a PIL image or of a byte-swapped or read-only NumPy array.
-fn plain_copy<'py>(object: &Bound<'py, PyAny>) -> PyResult<Bound<'py, PyAny>> {
-    // The samples of these PIL modes are no levels of gray or RGB.
-    let coded = ["1", "P", "PA", "CMYK", "YCbCr", "HSV", "LAB", "RGBX", "RGBa"];
-    let mode = object.getattr("mode").map(|mode| mode.to_string()).unwrap_or_default();
-    let object = if coded.contains(&mode.as_str()) {
-        &object.call_method1("convert", ("RGBA",))?
-    } else {
-        object
-    };
-    let array = object.py().import("numpy")?.call_method1("asarray", (object,))?;
-    array.call_method1("astype", (array.getattr("dtype")?.call_method1("newbyteorder", ("=",))?,))
-}
-
-/// A frame's samples, and what keeps them alive.
+/// A tensor's samples, and what keeps them alive.
 pub fn borrow(frame: &Bound<'_, PyAny>, order: Order) -> PyResult<(Array, ImportedDlpack)> {
-    let owner = match import(frame) {
-        Err(_) if frame.hasattr(intern!(frame.py(), "__array_interface__"))? => {
-            import(&plain_copy(frame)?)
-        }
-        Err(_) if !frame.hasattr("__dlpack__")? => Err(PyTypeError::new_err(format!(
-            "a frame is an array or a tensor, not {}",
-            frame.get_type().name()?
-        ))),
-        imported => imported,
-    }?;
+    let request = ImportRequest::new(frame.as_borrowed())?;
+    let stream = request.device().map_or(Ok(Place::Host), place)?.stream().map_err(raise)?;
+    let owner = request.import(stream.map(Stream).as_ref().map(|stream| stream as _), None)?;
     let tensor = owner.validate().map_err(malformed)?;
     let DLDataType { code, bits, lanes } = tensor.dtype();
     let sample = match (code, bits, lanes) {
@@ -76,36 +47,20 @@ pub fn borrow(frame: &Bound<'_, PyAny>, order: Order) -> PyResult<(Array, Import
         (DLDataTypeCode::FLOAT, 16, 1) => Sample::F16,
         (DLDataTypeCode::FLOAT, 32, 1) => Sample::F32,
         (DLDataTypeCode::FLOAT, 64, 1) => Sample::F64,
-        _ => {
-            let dtype = frame.getattr("dtype").map_or("another".into(), |own| own.to_string());
-            let known = "uint8, uint16, float16, float32 or float64";
-            return Err(PyTypeError::new_err(format!("a frame's type is {known}, not {dtype}")));
-        }
+        _ => return Err(unknown_type(frame)),
     };
+    let shape: Vec<_> = tensor.shape().iter().map(|&length| length as usize).collect();
+    // CuPy divides negative strides as unsigned bytes, which a wrapping product undoes.
+    let in_bytes = |&stride: &i64| (stride as isize).wrapping_mul(sample.bytes() as isize);
     let strides = tensor.strides_or_compact().map_err(malformed)?;
-    let (shape, strides) = match (tensor.shape(), &*strides) {
-        (&[rows, columns], &[y, x]) => ([rows, columns, 1], [y, x, 1]),
-        (&[rows, columns, channels @ 1..=4], &[y, x, c]) => ([rows, columns, channels], [y, x, c]),
-        (&[channels @ 1..=4, rows, columns], &[c, y, x]) => ([rows, columns, channels], [y, x, c]),
-        (shape, _) => {
-            return Err(PyValueError::new_err(format!(
-                "a frame's shape is [rows, columns], with 1 to 4 channels last or first, not {shape:?}"
-            )));
-        }
-    };
-    let [rows, columns, channels] = shape.map(|length| length as usize);
-    // CuPy divides negative strides as unsigned bytes, which only multiplying undoes.
-    let bytes = sample.bytes() as isize;
-    let array = Array {
+    let samples = Samples {
         address: tensor.data_ptr() as usize + tensor.byte_offset() as usize,
         place: place(tensor.device())?,
-        size: Size::new(columns, rows),
-        channels,
-        strides: strides.map(|stride| (stride as isize).wrapping_mul(bytes) / bytes),
         sample,
-        order,
+        shape: &shape,
+        strides: &strides.iter().map(in_bytes).collect::<Vec<_>>(),
     };
-    Ok((array, owner))
+    Ok((samples.array(order)?, owner))
 }
 
 fn malformed(error: impl std::fmt::Display) -> PyErr {

@@ -13,7 +13,8 @@ use saliens::source::Input;
 use saliens::{Backend, Engine, Error, Frame, Size, Stop};
 
 use crate::analysis::{Analysis, Origin};
-use crate::{dlpack, files, options, raise};
+use crate::frame::borrow;
+use crate::{files, options, raise};
 
 /// The most frames between two looks for Ctrl-C, and so the most that are held converted.
 const MOST_FRAMES: usize = 32;
@@ -74,7 +75,7 @@ impl Saliency {
             place @ Place::Cuda(_) if place != own => {
                 Err(Error::Frame(format!("the frame is on {place}, but this Saliency on {own}")))
             }
-            // SAFETY: DLPack vouches for the samples while the caller keeps their owner.
+            // SAFETY: their library vouches for the samples while the caller keeps their owner.
             _ => unsafe { array.hold() },
         };
         let held = arrays.iter().map(hold).collect::<Result<Vec<_>, _>>()?;
@@ -133,7 +134,7 @@ impl Saliency {
         order: &str,
         time: Option<f64>,
     ) -> PyResult<Analysis> {
-        let (array, _owner) = dlpack::borrow(frame, options::choice("order", order)?)?;
+        let (array, _owner) = borrow(frame, options::choice("order", order)?)?;
         self.with(frame.py(), |state| Ok(self.run(state, &[(array, time)])?.remove(0)))
     }
 
@@ -154,7 +155,7 @@ impl Saliency {
             py.check_signals()?;
             let (mut arrays, mut owners) = (Vec::new(), Vec::new());
             for index in start..count.min(start + MOST_FRAMES) {
-                let (array, owner) = dlpack::borrow(&frames.get_item(index)?, order)?;
+                let (array, owner) = borrow(&frames.get_item(index)?, order)?;
                 arrays.push((array, times.as_ref().map(|times| times[index])));
                 owners.push(owner);
             }

@@ -6,6 +6,7 @@ mod analysis;
 mod dlpack;
 mod engine;
 mod files;
+mod frame;
 mod options;
 
 use pyo3::exceptions::{

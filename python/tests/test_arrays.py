@@ -37,6 +37,13 @@ def with_fourth(frame, value):
     return np.dstack([frame, np.full(frame.shape[:2], value, frame.dtype)])
 
 
+class Tensor:
+    """Has only DLPack."""
+
+    def __init__(self, array):
+        self.__dlpack__, self.__dlpack_device__ = array.__dlpack__, array.__dlpack_device__
+
+
 FORMS = {
     "reversed channels": lambda f: f[..., ::-1].copy()[..., ::-1],
     "upside down": lambda f: f[::-1].copy()[::-1],
@@ -52,6 +59,8 @@ FORMS = {
     "three of four": lambda f: with_fourth(f, 0)[..., :3],
     "opaque": lambda f: with_fourth(f, f.max()),
     "read only": lambda f: np.frombuffer(f.tobytes(), f.dtype).reshape(f.shape),
+    "unaligned": lambda f: np.frombuffer(b"." + f.tobytes(), f.dtype, offset=1).reshape(f.shape),
+    "tensor": lambda f: Tensor(f[::-1].copy()[::-1]),
     "byte swapped": lambda f: f.astype(f.dtype.newbyteorder()),
 }
 TYPES = {
