@@ -34,6 +34,7 @@ test-install: ## Check each feature alone, and try the four ways of installing
 lint: $(VENV)/installed ## Check the formatting, the lints, the docs and the embedded PTX
 	@scripts/install-packages build
 	cargo fmt --all --check
+	$(VENV)/bin/clang-format --dry-run --Werror kernels/*.cu kernels/*.cuh
 	cargo clippy --locked --workspace --all-targets -- -D warnings
 	cargo clippy --locked --no-default-features -- -D warnings
 	RUSTDOCFLAGS="-D warnings" cargo doc --locked --no-deps

@@ -1,157 +1,97 @@
-// One tile of a feature's contrast with both surrounds of a center, shrunk to two feature maps.
-//
-// A thread walks down two columns, four rows at a time, and adds their contrast to the few map rows
-// that they reach, in registers. Finished rows go to shared memory, where the block filters them along x.
-#include "filter.cuh"
-#include "source.cuh"
+// A band of some features' contrast with both surrounds of a center, halved up to twice on its way
+// to the feature maps. Later launches make any further halvings.
+#include "walk.cuh"
 
-constexpr int COLUMNS = 2;
+// The four samples of a surround that lie around a chunk's rows and a lane's columns.
+struct Corners {
+    const float* column;
+    int pitch;
+    float upper[2], lower[2];
 
-// A thread's columns of an enlarged surround.
-struct SurroundColumns {
-    int left[COLUMNS], width, row;
-    float toward_right[COLUMNS], upper[COLUMNS], lower[COLUMNS];
-
-    __forceinline__ void start(const Surround& s, int column, int first_row) {
-        width = s.width, row = first_row;
-#pragma unroll
-        for (int i = 0; i < COLUMNS; i++) {
-            const Between between = entry<Between>(dynamic_shared(), s.columns)[column + i];
-            left[i] = s.staged + between.first, toward_right[i] = between.toward_second;
-        }
-        descend(), descend();
+    __forceinline__ void load(int row) {
+        const float* at = column + row * pitch;
+        upper[0] = at[0], upper[1] = at[1], lower[0] = at[pitch], lower[1] = at[pitch + 1];
     }
 
-    __forceinline__ void descend() {
-#pragma unroll
-        for (int i = 0; i < COLUMNS; i++) {
-            const float* pair = dynamic_shared() + left[i];
-            upper[i] = lower[i], lower[i] = fmaf(toward_right[i], pair[1] - pair[0], pair[0]);
-            left[i] += width;
-        }
-    }
-
-    // center - surround, in column i of a chunk.
-    __forceinline__ float4 difference(int i, float4 center, float4 toward_lower) const {
-        return mul_add(upper[i] - lower[i], toward_lower, center - splat(upper[i]));
+    // center - surround, for one row.
+    __forceinline__ float4 difference(float4 center, float4 toward_right, float toward_lower) const {
+        const float left = fmaf(toward_lower, lower[0] - upper[0], upper[0]), fall = upper[0] - upper[1];
+        return mul_add(fmaf(toward_lower, lower[0] - lower[1] - fall, fall), toward_right, center - splat(left));
     }
 };
 
-// The running sums of the map rows that a chunk reaches, and one more that stays 0.
-struct Sums {
-    float at[REACH + 1][2][COLUMNS] = {};
-
-    // With SHIFT, row k takes over from row k + 1 at no cost.
-    template <bool SHIFT> __forceinline__ void add(const Chunk& chunk, int reach, const float4 (&contrast)[2][COLUMNS]) {
-#pragma unroll
-        for (int k = 0; k < REACH; k++) {
-            if (k >= 4 && k != 5 && k >= reach) break;
-            const float4 weights = quad(chunk.weights[k]);
-#pragma unroll
-            for (int n = 0; n < 2 * COLUMNS; n++) {
-                float sum = at[k + SHIFT][n / COLUMNS][n % COLUMNS];
-#pragma unroll
-                for (int r = 0; r < 4; r++) sum = fmaf(element(weights, r), fabsf(element(contrast[n / COLUMNS][n % COLUMNS], r)), sum);
-                at[k][n / COLUMNS][n % COLUMNS] = sum;
-            }
-        }
-    }
-
-    __forceinline__ void shift() {
-#pragma unroll
-        for (int n = 0; n < REACH * 2 * COLUMNS; n++) (&at[0][0][0])[n] = (&at[1][0][0])[n];
-    }
-};
-
-template <bool ONE_SIDED, class Samples>
-__forceinline__ void walk(const Frames& frames, const CenterSurround& job, int column, float* tile) {
-    const Source source = job.source;
-    const int x = job.left + column, rows = job.rows, pitch = job.pitch, reach = job.reach;
-    const float sign = job.sign;
-    int row = job.first_row;
-    const float *now = slot_now(frames) + source.at + job.top * source.pitch + x;
-    const float *before = slot_before(frames) + source.at + job.top * source.pitch + x;
-    Samples ahead[4];
-    const auto load = [&] {
-#pragma unroll
-        for (int r = 0; r < 4; r++, now += source.pitch, before += source.pitch) ahead[r].load(now, before);
-    };
-    load();
-    SurroundColumns surrounds[2];
+// Halves the PLANES planes whose rows `next(chunk, rows)` gives.
+template <int HALVINGS, int PLANES, class Next>
+__forceinline__ void shrink(float* slot, const Walk& job, const Lane& lane, Next next) {
+    using Shrink = Halving<9, HALVINGS>;
+    constexpr int OUTPUTS = Shrink::OUTPUTS;
+    const Extent extent = job.outs[0];
+    const int top = job.top * OUTPUTS, height = min(job.rows * OUTPUTS, extent.height - top);
+    const bool wanted = lane.owns_outputs && lane.chunk * OUTPUTS < extent.width;
+    Shrink planes[PLANES];
     const Chunk* chunk = entry<Chunk>(dynamic_shared(), 0);
-#pragma unroll
-    for (int s = 0; s < 2; s++) surrounds[s].start(job.surrounds[s], column, chunk->surround_rows[s]);
-    Sums sums;
-    const auto finish_row = [&] {
-        if (unsigned(row) < rows) {
-#pragma unroll
-            for (int s = 0; s < 2; s++) {
-                *reinterpret_cast<float2*>(tile + (s * rows + row) * pitch + column) = {sums.at[0][s][0], sums.at[0][s][1]};
-            }
-        }
-        row++;
-    };
 #pragma unroll 1
-    for (const Chunk* end = chunk + job.chunks; chunk < end; chunk++) {
-        float4 centers[COLUMNS], contrast[2][COLUMNS];
+    for (int row = -job.lead * OUTPUTS - Shrink::BEFORE; row < height; row += OUTPUTS, chunk++) {
+        float4 rows[PLANES][4];
+        next(chunk, rows);
 #pragma unroll
-        for (int i = 0; i < COLUMNS; i++) {
-            const auto value = [&](int r) { return ahead[r].value(source, i); };
-            centers[i] = {value(0), value(1), value(2), value(3)};
-        }
-        load();
-        const int4 places = *reinterpret_cast<const int4*>(chunk->surround_rows);
+        for (int p = 0; p < PLANES; p++) planes[p].add(chunk->weights, rows[p]);
+        if (row < 0) continue;
 #pragma unroll
-        for (int s = 0; s < 2; s++) {
-            if (surrounds[s].row < (s == 0 ? places.x : places.y)) surrounds[s].descend(), surrounds[s].row++;
-#pragma unroll
-            for (int i = 0; i < COLUMNS; i++) {
-                const float4 difference = surrounds[s].difference(i, centers[i], quad(chunk->toward_lower[s]));
-                contrast[s][i] = ONE_SIDED ? rectify(sign * difference) : difference;
-            }
-        }
-        if (row == places.z) {
-            sums.add<false>(*chunk, reach, contrast);
-        } else {
-#pragma unroll 1
-            for (finish_row(); row < places.z; finish_row()) sums.shift();
-            sums.add<true>(*chunk, reach, contrast);
+        for (int n = 0; n < OUTPUTS * PLANES; n++) {
+            const int o = n / PLANES, p = n % PLANES;
+            float* out = slot + (lane.plane.outs[p] + lane.chunk * OUTPUTS + (top + row + o) * extent.pitch);
+            planes[p].finish(o, lane.across.weights, wanted && (o == 0 || row + o < height), out);
         }
     }
-#pragma unroll 1
-    for (finish_row(); row < rows; finish_row()) sums.shift();
 }
 
-// Copies the parts of both surrounds that the tile needs to shared memory.
-__forceinline__ void stage_surrounds(const Frames& frames, const CenterSurround& job) {
-    const int near_cells = job.surrounds[0].width * job.surrounds[0].height;
-    const int cells = near_cells + job.surrounds[1].width * job.surrounds[1].height;
-    const auto load = [&](int cell) {
-        const Surround& s = job.surrounds[cell >= near_cells];
-        const int i = cell < near_cells ? cell : cell - near_cells, row = quotient(i, s.width);
-        return slot_now(frames)[s.at + row * (s.pitch - s.width) + i];
-    };
-    for_each_loaded<4>(cells, load, [&](int i, float value) { dynamic_shared()[job.surrounds[0].staged + i] = value; });
-}
-
-extern "C" __global__ void __launch_bounds__(TILE_THREADS, 2) center_surround(Frames frames, int jobs) {
-    const CenterSurround& job = fetch_job<CenterSurround>(frames, jobs);
-    stage_bank(frames.table, job.bank);
+template <int HALVINGS>
+__forceinline__ void walk(const Frames& frames, const Walk& job, const Lane& lane) {
+    float* slot = slot_now(frames);
+    Rows center(frames, job, lane);
     await_inputs();
-    stage_surrounds(frames, job);
-    __syncthreads();
-    float* tile = dynamic_shared() + job.bank.words;
-    for (int column = COLUMNS * threadIdx.x; column < job.columns; column += COLUMNS * blockDim.x) {
-        // Only intensity, which is stored, tells the two signs of contrast apart.
-        if (job.sign != 0) {
-            walk<true, Samples<PLAIN, float2>>(frames, job, column, tile);
-        } else {
-            with_kind<float2>(job.source, [&](auto samples) { walk<false, decltype(samples)>(frames, job, column, tile); });
-        }
+    center.load_next();
+    if (job.contrast == NO_CONTRAST) {
+        // These rows are used up faster than memory answers.
+        for (int chunks = 0; chunks <= 6; chunks++) center.prefetch(chunks);
+        return shrink<HALVINGS, 1>(slot, job, lane, [&](const Chunk*, float4(&rows)[1][4]) {
+            memcpy(rows, center.now, sizeof(rows));
+            center.load_next();
+            center.prefetch(6);
+        });
     }
-    __syncthreads();
-    float* out = slot_now(frames) + job.out;
-    const int rows = job.rows, pitch = job.out_pitch, next_map = job.next_map - rows * pitch;
-    filter_x(dynamic_shared(), job.x, tile, job.pitch, 2 * rows, job.shift,
-             [&](int x, int y, float4 four) { quad(out + (y < rows ? 0 : next_map) + y * pitch + x) = four; });
+    Corners ahead[2];
+#pragma unroll
+    for (int s = 0; s < 2; s++) {
+        ahead[s] = {settled(slot + (lane.plane.surrounds[s] + lane.across.surrounds[s])), job.surround_pitches[s]};
+        ahead[s].load(entry<Chunk>(dynamic_shared(), 0)->surrounds[s]);
+    }
+    shrink<HALVINGS, 2>(slot, job, lane, [&](const Chunk* chunk, float4(&rows)[2][4]) {
+        const auto& centers = center.take();
+#pragma unroll
+        for (int n = 0; n < 8; n++) {
+            const int s = n % 2, r = n / 2;
+            rows[s][r] = ahead[s].difference(centers[r], quad(lane.across.toward_second[s]),
+                                             element(quad(chunk->toward_second[s]), r));
+        }
+#pragma unroll
+        for (int s = 0; s < 2; s++) ahead[s].load(chunk[1].surrounds[s]);
+        center.load_next();
+        center.prefetch(1);
+        if (job.contrast == ONE_SIDED) {
+#pragma unroll
+            for (int n = 0; n < 8; n++) rows[n % 2][n / 2] = rectify(lane.plane.sign * rows[n % 2][n / 2]);
+        }
+#pragma unroll
+        for (int n = 0; n < 8; n++) rows[n % 2][n / 2] = magnitude(rows[n % 2][n / 2]);
+    });
+}
+
+extern "C" __global__ void __launch_bounds__(WARP) center_surround(Frames frames, int jobs) {
+    const Walk job = entry<Walk>(frames.table, jobs)[blockIdx.x];
+    const Lane lane(frames.table, job);
+    if (job.halvings == 2) return walk<2>(frames, job, lane);
+    if (job.halvings == 1) return walk<1>(frames, job, lane);
+    walk<0>(frames, job, lane);
 }

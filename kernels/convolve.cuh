@@ -7,7 +7,8 @@
 #include "readout_layout.cuh"
 
 // Lanes `mask` apart add up their first COUNT sums, and each keeps one half of them.
-template <int COUNT> __forceinline__ void fold(float (&sums)[TILE * TILE], int mask) {
+template <int COUNT>
+__forceinline__ void fold(float (&sums)[TILE * TILE], int mask) {
     const bool upper = threadIdx.x & mask;
 #pragma unroll
     for (int i = 0; i < COUNT / 2; i++) {
@@ -18,7 +19,8 @@ template <int COUNT> __forceinline__ void fold(float (&sums)[TILE * TILE], int m
 
 // Folds until `lanes` is 1, and stores the sums that this lane keeps, from index `first` of the tile on.
 // `cell(i)` is where the tile's channels of cell i go, or null past the last cell.
-template <int COUNT, class Cell> __forceinline__ void finish(float (&sums)[TILE * TILE], int lanes, unsigned first, float floor, Cell cell) {
+template <int COUNT, class Cell>
+__forceinline__ void finish(float (&sums)[TILE * TILE], int lanes, unsigned first, float floor, Cell cell) {
     if constexpr (COUNT > 2) {
         if (lanes > 1) {
             fold<COUNT>(sums, lanes / 2);
@@ -32,7 +34,8 @@ template <int COUNT, class Cell> __forceinline__ void finish(float (&sums)[TILE 
         if (!out) continue;
         if (COUNT == 2) *reinterpret_cast<float2*>(out + first % TILE) = {value(0), value(1)};
 #pragma unroll
-        for (int c = 0; c + 4 <= (COUNT < TILE ? COUNT : TILE); c += 4) quad(out + first % TILE + c) = {value(i + c), value(i + c + 1), value(i + c + 2), value(i + c + 3)};
+        for (int c = 0; c + 4 <= (COUNT < TILE ? COUNT : TILE); c += 4)
+            quad(out + first % TILE + c) = {value(i + c), value(i + c + 1), value(i + c + 2), value(i + c + 3)};
     }
 }
 
@@ -67,7 +70,8 @@ __forceinline__ void convolve(const Frames& frames, const Launch& job) {
         const auto [at, pitch, step, shift] = next;
         float4 values[TILE];
 #pragma unroll
-        for (int i = 0; i < TILE; i++) values[i] = quad(slot + (at + (places[i].y >> shift) * pitch + (places[i].x >> shift) * step));
+        for (int i = 0; i < TILE; i++)
+            values[i] = quad(slot + (at + (places[i].y >> shift) * pitch + (places[i].x >> shift) * step));
         next = __ldg(runs + min(k + lanes, job.quads - 1));
 #pragma unroll
         for (int c = 0; c < TILE; c++) {
@@ -75,7 +79,8 @@ __forceinline__ void convolve(const Frames& frames, const Launch& job) {
 #pragma unroll
             for (int i = 0; i < TILE; i++) {
                 float& sum = sums[i * TILE + c];
-                sum = fmaf(values[i].w, w.w, fmaf(values[i].z, w.z, fmaf(values[i].y, w.y, fmaf(values[i].x, w.x, sum))));
+                sum =
+                    fmaf(values[i].w, w.w, fmaf(values[i].z, w.z, fmaf(values[i].y, w.y, fmaf(values[i].x, w.x, sum))));
             }
         }
     }

@@ -9,28 +9,48 @@ constexpr int STILL_CHANNELS = 3;
 constexpr int INHIBITION_MAP = 6;
 constexpr int INERTIA_MAP = 7;
 constexpr int PRIORITY_MAP = 8;
-// The most map rows that four rows of a center reach.
+// The most outputs that a chunk of four rows or columns reaches, in both levels of a pyramid together.
 constexpr int REACH = 8;
-// Six centers, two surrounds and 15 features, in whole warps.
-constexpr int MOST_FEATURE_MAPS = 192;
+// The most lanes at each end of a warp that only give to their neighbors.
+constexpr int WALK_HALO = 3;
+// The chunks of rows in a band of a pyramid, and those before it that it needs.
+constexpr int PYRAMID_BAND = 3;
+constexpr int PYRAMID_LEAD = 2;
+// The nodes of inhibition along x are padded to one of these. An even number keeps lanes in different banks.
+constexpr int FEW_NODES = 12;
+constexpr int MOST_NODES = 20;
+// The parts that each sum along y onto a node is taken in.
+constexpr int SEGMENTS = 4;
 // Groups of four cells in a map, for the kernels' division.
 constexpr int MOST_QUADS = 1048576;
 constexpr int RESAMPLE_THREADS = 256;
-constexpr int TILE_THREADS = 256;
 constexpr int ORIENTATION_TILE = 32;
-constexpr int ORIENTATION_THREADS = 128;
+// For each warp of a tile.
+constexpr int MOTION_ROWS = 2;
+constexpr int DERIVE_THREADS = 128;
 constexpr int MAP_THREADS = 512;
-constexpr int COMBINE_THREADS = 640;
+constexpr int COMBINE_THREADS = 768;
 constexpr int ATTENTION_THREADS = 768;
-// The bits of a report's first word. Above them is the winner's index plus 1, or 0 for none.
-constexpr int MAPS_READY = 1;
-constexpr int DECIDED = 2;
-constexpr int CUT = 4;
-constexpr int WINNER = 8;
-// The kinds of a Source.
+// A frame's report to the host is a cache line of flags, the leading channels, and the maps.
+constexpr int REPORT_FLAGS = 16;
+constexpr int MAPS_FLAG = 0;
+constexpr int VERDICT_FLAG = 1;
+// The bits of the verdict. Above them is the winner's index plus 1, or 0 for none.
+constexpr int DECIDED = 1;
+constexpr int CUT = 2;
+constexpr int WINNER = 4;
+// How a plane follows from stored ones: as it is, as max(gain v, 0), or as max(d, gain d) for
+// the difference d from the frame before.
 constexpr int PLAIN = 0;
 constexpr int RECTIFIED = 1;
 constexpr int DIFFERENCE = 2;
+// The stages of a Derive, as bits.
+constexpr int ORIENTATION = 1;
+constexpr int MOTION = 2;
+// What a Walk of center-surround halves: its planes as they are, or their contrast.
+constexpr int NO_CONTRAST = 0;
+constexpr int TWO_SIDED = 1;
+constexpr int ONE_SIDED = 2;
 
 // The frames of a launch.
 struct Frames {
@@ -64,17 +84,6 @@ struct Taps {
     int outputs;
 };
 
-// A filter over some lines, and how a block shares it out.
-struct Pass {
-    Taps taps;
-    int along_x;
-    int lines;
-    // For filter_lines, or -1 for filter_x and filter_y.
-    int split;
-    // For filter_x.
-    int shift;
-};
-
 // A filter with one window for each output.
 struct Windows {
     int starts;
@@ -82,16 +91,15 @@ struct Windows {
     int span;
 };
 
-// The 4-byte words of a stored plane's rows that a strip needs, and where their sums go.
+// The 4-byte words of a stored plane's rows that a strip needs.
 struct Part {
-    int first_word;
-    int words;
-    int at;
+    // From a thread's item to its word.
+    int shift;
+    int last_word;
 };
 
-// The output columns that one warp takes. It starts their bank.
+// The output columns that one block takes. It starts their bank.
 struct Strip {
-    int columns;
     Part parts[3];
 };
 
@@ -104,9 +112,9 @@ struct Resampling {
     // One for each strip, with its taps along x.
     int banks;
     int bank_words;
-    // Of shared memory.
-    int warp_words;
-    int planes;
+    // Each plane's words are a block's items up to here.
+    int ends[3];
+    // For each plane, with four output rows side by side.
     Windows down[3];
     int components;
     Windows across[3];
@@ -138,84 +146,56 @@ struct Reduce {
     float darkness;
 };
 
-// A plane, or what follows from it and the frame before.
-struct Source {
-    int kind;
-    int at;
-    int width;
-    int height;
-    int pitch;
-    // RECTIFIED is max(gain v, 0), and DIFFERENCE max(v, gain v).
-    float gain;
-};
-
-// A tile of a pyramid level. Its source and output start at its corner.
-struct Pyramid {
-    Source source;
-    Bank bank;
-    // Of the input, in shared memory.
-    int rows;
-    int pitch;
-    // Along y and then x.
-    Pass passes[2];
-    int out;
-    int out_pitch;
-};
-
-// What four rows of a center need. Its size is a multiple of 16 bytes.
+// What four rows or columns of a walk need. Its size is a multiple of 16 bytes.
 struct Chunk {
-    // Their weights in each map row from the first on.
+    // Their weights in each output that they reach.
     float weights[8][4];
-    // For each surround, the share of its lower row in each of them.
-    float toward_lower[2][4];
-    int surround_rows[2];
-    // From the tile's top.
-    int first_row;
-    int unused;
+    // They lie between two rows or columns of each surround: the share of the second, and the first.
+    float toward_second[2][4];
+    int surrounds[2];
+    int unused[2];
 };
 
-// A place between two neighboring samples.
-struct Between {
-    int first;
-    float toward_second;
-};
-
-// The part of a surround that a tile needs.
-struct Surround {
-    // Its corner.
+// One of the planes of a walk.
+struct Streamed {
     int at;
-    int pitch;
+    float gain;
+    // 1 or -1: the sign of center - surround that is kept.
+    float sign;
+    int surrounds[2];
+    // Two levels of its pyramid, or its contrast with the two surrounds.
+    int outs[2];
+};
+
+struct Extent {
     int width;
     int height;
-    // Its place in shared memory.
-    int staged;
-    // In the bank, a Between for each of the tile's columns.
-    int columns;
+    int pitch;
 };
 
-// A tile of two feature maps. Its bank starts with its chunks.
-struct CenterSurround {
-    Source source;
-    Surround surrounds[2];
-    // 1 or -1 keeps only that sign of center - surround.
-    float sign;
-    Bank bank;
-    // Of the center.
-    int left;
-    int top;
-    int columns;
-    int chunks;
-    // The map rows that a chunk reaches, the first chunk's first, and the tile's own.
-    int reach;
-    int first_row;
-    int rows;
-    // In shared memory.
+// One warp's band and columns of some planes that lie side by side.
+struct Walk {
+    // In the table, `count` of Streamed.
+    int planes;
+    int count;
+    int kind;
     int pitch;
-    Taps x;
-    int shift;
-    int out;
-    int out_pitch;
-    int next_map;
+    // The chunks in a plane's row. In the table, the first 16 bytes of each, then the next, and so on.
+    int columns;
+    int across;
+    // The first lane's chunk, counted through the planes from WALK_HALO planes before the first.
+    int first_lane;
+    int halo;
+    // The band, in chunks of rows, and the chunks above it that are walked too.
+    int top;
+    int rows;
+    int lead;
+    // The chunks from the first walked on.
+    Bank down;
+    int halvings;
+    int contrast;
+    int surround_pitches[2];
+    Extent outs[2];
 };
 
 struct Carriers {
@@ -230,11 +210,19 @@ struct Reichardt {
     float gain;
     // v becomes max(v, slope v).
     float slope;
-    int follows_orientation;
+};
+
+struct Derive {
+    int jobs;
+    // Only the tiles of these stages are computed.
+    int stages;
+    Carriers carriers;
+    Reichardt detector;
 };
 
 // A tile of a luminance level, and the four planes that follow from it.
 struct Derived {
+    int stage;
     int input;
     int out;
     int next_plane;
@@ -248,6 +236,17 @@ struct Derived {
     int energy_gains[2];
 };
 
+// The nodes that a wide inhibition is taken at.
+struct Nodes {
+    // Along y; 0 where it is taken at every cell.
+    int rows;
+    int next_segment;
+    int columns;
+    // In the bank, as [x / 4][columns + 1][4]: the weights onto them, and back.
+    int to;
+    int from;
+};
+
 // The size of the maps, and N.
 struct Maps {
     int width;
@@ -258,14 +257,16 @@ struct Maps {
     int by_range;
     float full_scale;
     float least_maximum;
-    // Excitation along y, and all but the last of inhibition; none for max-normalization.
-    int passes;
-    Pass pass[4];
-    // Each pass's output in the workspace.
-    int buffers[4];
-    // The last passes: along x, and negated along y.
-    Taps excitation;
-    Taps inhibition;
+    // 0 for max-normalization.
+    int competes;
+    // Along y, and then x.
+    Taps excitation[2];
+    // Along y, and then negated along x. With nodes: onto their segments, and negated back from them, both along y.
+    Taps inhibition[2];
+    Nodes nodes;
+    // The outputs of the two first passes, in the workspace.
+    int near;
+    int far;
     float global;
 };
 
@@ -282,15 +283,16 @@ struct CutTest {
     int out;
 };
 
-// Each of `maps` blocks sums `count` maps and writes one.
+// Each of `maps` outputs is N of the sum of `count` maps, and has a block for each band.
 struct Normalize {
     int maps;
+    int bands;
     int input;
     int count;
     int out;
-    // In the table, a factor on each block's map, or -1 for none.
+    // In the table, a factor on each map, or -1 for none.
     int masks;
-    // In the table, for each block; 0 for no stretch.
+    // In the table, for each map; 0 for no stretch.
     int floors;
     // Each sum's maximum goes here.
     int peaks;
@@ -304,21 +306,9 @@ struct Pooling {
     float gain;
 };
 
-// What the host gets of each frame, after a first word of flags.
-struct Report {
-    int stride;
-    int leading;
-    // In bytes.
-    int leading_pitch;
-    int saliency;
-};
-
 struct Combine {
     // Null for none.
     float *prior;
-    // In host memory.
-    float *reports;
-    Report report;
     Workspace workspace;
     Pooling channels[5];
     int map_width;
@@ -330,8 +320,9 @@ struct Combine {
     int maps;
     int pitch;
     int cut;
-    // The peak of saliency in each four rows.
-    int band_peaks;
+    // The strongest channel of each cell, in bytes, just before the maps.
+    int leading;
+    int leading_pitch;
 };
 
 struct Step {
@@ -358,14 +349,13 @@ struct Attention {
     int report_stride;
     // Write inhibition, inertia and priority.
     int keep;
-    int frames;
     Step steps[8];
     int width;
     int height;
     int pitch;
     int maps;
     int cut;
-    int band_peaks;
+    int leading;
     // The maxima of the feature maps; flicker and motion come last.
     int peaks;
     int features;

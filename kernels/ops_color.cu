@@ -12,12 +12,14 @@ __forceinline__ Colors load_colors(const View& in, int x, int y) {
     return {{a.x, a.w, b.z, c.y}, {a.y, b.x, b.w, c.z}, {a.z, b.y, c.x, c.w}};
 }
 
-template <class Write> __forceinline__ void for_colors(const View& in, Write write) {
+template <class Write>
+__forceinline__ void for_colors(const View& in, Write write) {
     for_quads(in.width, in.height, [&](int x, int y) { return load_colors(in, x, y); }, write);
 }
 
 // Writes `colors(x, y)`. Each warp interleaves in shared memory, so that its stores are contiguous.
-template <class Read> __forceinline__ void write_colors(const View& out, Read colors) {
+template <class Read>
+__forceinline__ void write_colors(const View& out, Read colors) {
     __shared__ float4 staged[3 * THREADS];
     const int quads = (out.width + 3) / 4, first = thread_column() - lane_id();
     if (first >= quads) return;
@@ -105,4 +107,4 @@ KERNEL demosaic(View in, View out, Mosaic job) {
                       four([&](int i) { return is_red ? p[i].z : p[i].x; })};
     });
 }
-}
+}  // namespace ops

@@ -9,7 +9,8 @@ namespace ops {
 
 #define KERNEL extern "C" __global__ void __launch_bounds__(THREADS)
 
-template <class T = float> __forceinline__ T* row(const View& view, int y) {
+template <class T = float>
+__forceinline__ T* row(const View& view, int y) {
     return reinterpret_cast<T*>(view.first + (long long)y * view.pitch);
 }
 
@@ -27,14 +28,18 @@ __forceinline__ float4 load_if(bool wanted, const float* at, float4 value = {}) 
 __forceinline__ int limit(int i, int n) { return min(max(i, 0), n - 1); }
 
 // {f(0), f(1), f(2), f(3)}.
-template <class F> __forceinline__ float4 four(F f) { return {f(0), f(1), f(2), f(3)}; }
+template <class F>
+__forceinline__ float4 four(F f) {
+    return {f(0), f(1), f(2), f(3)};
+}
 
 // A block is COLUMNS threads wide. Each thread takes a few rows of one column, of samples or of quads.
 __forceinline__ int thread_column() { return blockIdx.x * COLUMNS + threadIdx.x % COLUMNS; }
 __forceinline__ int thread_band() { return blockIdx.y * (THREADS / COLUMNS) + threadIdx.x / COLUMNS; }
 
 // Calls `write(y, read(y))` for this thread's rows, with all its reads in flight together.
-template <int ROWS, class Read, class Write> __forceinline__ void for_rows(int height, Read read, Write write) {
+template <int ROWS, class Read, class Write>
+__forceinline__ void for_rows(int height, Read read, Write write) {
     const int top = thread_band() * ROWS;
     if (top >= height) return;
     decltype(read(0)) values[ROWS];
@@ -47,7 +52,8 @@ template <int ROWS, class Read, class Write> __forceinline__ void for_rows(int h
 }
 
 // `write(x, y, read(x, y))` for every fourth x under `width`.
-template <class Read, class Write> __forceinline__ void for_quads(int width, int height, Read read, Write write) {
+template <class Read, class Write>
+__forceinline__ void for_quads(int width, int height, Read read, Write write) {
     const int x = 4 * thread_column();
     if (x >= width) return;
     for_rows<QUAD_ROWS>(height, [&](int y) { return read(x, y); }, [&](int y, auto value) { write(x, y, value); });
@@ -57,4 +63,4 @@ __forceinline__ float infinity() { return __int_as_float(0x7f800000); }
 
 // Unlike `clamp`, it lets NaN through.
 __forceinline__ float confine(float v, float low, float high) { return v < low ? low : v > high ? high : v; }
-}
+}  // namespace ops

@@ -65,7 +65,8 @@ KERNEL fill(View out, Pattern job) {
     for_rows<QUAD_ROWS>(out.height, repeat, [&](int y, const Unaligned& bytes) { write_bytes(out, y, bytes); });
 }
 
-template <int CHANNELS> __forceinline__ void overlay(const View& in, const View& out) {
+template <int CHANNELS>
+__forceinline__ void overlay(const View& in, const View& out) {
     const int x = own_offset(out, 0, 4) / 4, channel = x % CHANNELS;
     if (x < 0 || 4 * x >= out.width) return;
     // Every sample is written back, since part of a sector costs more than all of it.
@@ -80,4 +81,4 @@ template <int CHANNELS> __forceinline__ void overlay(const View& in, const View&
 
 KERNEL overlay_gray(View in, View out) { overlay<1>(in, out); }
 KERNEL overlay_rgb(View in, View out) { overlay<3>(in, out); }
-}
+}  // namespace ops

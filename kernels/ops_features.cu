@@ -66,4 +66,4 @@ KERNEL bell(View out, Bell job) {
               }));
     });
 }
-}
+}  // namespace ops

@@ -28,7 +28,8 @@ __forceinline__ float clean_gain(const ShortTaps& taps, int center, int n) {
 
 // Each lane filters a column of quads along y, and then along x with its neighbors' help.
 // With a halo, the outer two lanes of a warp only help.
-template <int STRIDE_Y> __forceinline__ void short_filter(const View& in, const View& out, const ShortFilter& job) {
+template <int STRIDE_Y>
+__forceinline__ void short_filter(const View& in, const View& out, const ShortFilter& job) {
     constexpr int OUTPUTS = SHORT_ROWS / STRIDE_Y, REACH = (OUTPUTS - 1) * STRIDE_Y, INPUTS = REACH + SHORT_TAPS;
     const int x = 4 * (blockIdx.x * (WARP - 2 * job.halo) + lane_id() - job.halo);
     const int top = (blockIdx.y * (SHORT_THREADS / WARP) + threadIdx.x / WARP) * OUTPUTS;
@@ -96,7 +97,8 @@ struct Column {
 };
 
 // Adds a chunk of nx by ny `taps` times the samples from `corner` on, which slide down each column.
-template <int NY> __forceinline__ void sweep(const float* taps, int nx, int ny, const float* corner, Column& sums) {
+template <int NY>
+__forceinline__ void sweep(const float* taps, int nx, int ny, const float* corner, Column& sums) {
     constexpr int N = TILE_ROWS;
     if (NY > 0) ny = NY;
 #pragma unroll 1
@@ -119,7 +121,8 @@ template <int NY> __forceinline__ void sweep(const float* taps, int nx, int ny, 
 }
 
 // The convolution, or the `ENERGY` under the kernel. A block takes one tile, and the kernel in chunks.
-template <bool ENERGY> __forceinline__ Column sum_window(const View& in, const View& kernel, const Convolution& job) {
+template <bool ENERGY>
+__forceinline__ Column sum_window(const View& in, const View& kernel, const Convolution& job) {
     constexpr int WARPS = THREADS / WARP, LOADS = 5;
     float *taps = dynamic_shared(), *tile = taps + CHUNK * CHUNK;
     const bool replicate = job.border == REPLICATE;
@@ -165,17 +168,25 @@ template <bool ENERGY> __forceinline__ Column sum_window(const View& in, const V
         const float* corner = tile + threadIdx.x / COLUMNS * TILE_ROWS * TILE_PITCH + skip + threadIdx.x % COLUMNS;
         // A height that is known when compiling saves the branches.
         switch (ny) {
-        case 1: sweep<1>(taps, nx, ny, corner, sums); break;
-        case 3: sweep<3>(taps, nx, ny, corner, sums); break;
-        case 5: sweep<5>(taps, nx, ny, corner, sums); break;
-        default: sweep<0>(taps, nx, ny, corner, sums);
+            case 1:
+                sweep<1>(taps, nx, ny, corner, sums);
+                break;
+            case 3:
+                sweep<3>(taps, nx, ny, corner, sums);
+                break;
+            case 5:
+                sweep<5>(taps, nx, ny, corner, sums);
+                break;
+            default:
+                sweep<0>(taps, nx, ny, corner, sums);
         }
     }
     return sums;
 }
 
 // Writes `value(r)` down this thread's column.
-template <class Value> __forceinline__ void write_column(const View& out, Value value) {
+template <class Value>
+__forceinline__ void write_column(const View& out, Value value) {
     const int x = thread_column(), top = thread_band() * TILE_ROWS, rows = x < out.width ? out.height - top : 0;
     float* at = row(out, top) + x;
 #pragma unroll
@@ -216,4 +227,4 @@ KERNEL mend_border(View in, View kernel, View out, Convolution job) {
     float& result = row(out, y)[x];
     result = job.border == CLEAN ? result * clean_gain(total, used) : result + (total - used) * sum / count;
 }
-}
+}  // namespace ops

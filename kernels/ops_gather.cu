@@ -36,4 +36,4 @@ KERNEL gather(Gather job) {
         }
     });
 }
-}
+}  // namespace ops

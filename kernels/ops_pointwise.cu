@@ -18,22 +18,35 @@ KERNEL pointwise(View a, View b, View out, Pointwise job) {
         });
     };
     switch (job.function) {
-    case ADD: return apply([](float a, float b) { return a + b; });
-    case SUBTRACT: return apply([](float a, float b) { return a - b; });
-    case MULTIPLY: return apply([](float a, float b) { return a * b; });
-    case DIVIDE: return apply([](float a, float b) { return a / b; });
-    case SUBTRACT_FROM: return apply([](float a, float b) { return b - a; });
-    case DIVIDE_INTO: return apply([](float a, float b) { return b / a; });
-    case MAXIMUM: return apply([](float a, float b) { return fmaxf(a, b); });
-    case MINIMUM: return apply([](float a, float b) { return fminf(a, b); });
-    case MAGNITUDE: return apply([](float a, float b) { return sqrtf(a * a + b * b); });
-    case ABS: return apply([](float a, float) { return fabsf(a); });
-    case SQUARE: return apply([](float a, float) { return a * a; });
-    case SQRT: return apply([](float a, float) { return sqrtf(a); });
-    case CLAMP: return apply([&](float a, float) { return confine(a, job.low, job.high); });
-    case NORMALIZE:
-        const float ratio = (job.high - job.low) / (words.y - words.x), scale = fabsf(ratio) <= HIGHEST ? ratio : 0;
-        return apply([&](float a, float least) { return job.low + (a - least) * scale; });
+        case ADD:
+            return apply([](float a, float b) { return a + b; });
+        case SUBTRACT:
+            return apply([](float a, float b) { return a - b; });
+        case MULTIPLY:
+            return apply([](float a, float b) { return a * b; });
+        case DIVIDE:
+            return apply([](float a, float b) { return a / b; });
+        case SUBTRACT_FROM:
+            return apply([](float a, float b) { return b - a; });
+        case DIVIDE_INTO:
+            return apply([](float a, float b) { return b / a; });
+        case MAXIMUM:
+            return apply([](float a, float b) { return fmaxf(a, b); });
+        case MINIMUM:
+            return apply([](float a, float b) { return fminf(a, b); });
+        case MAGNITUDE:
+            return apply([](float a, float b) { return sqrtf(a * a + b * b); });
+        case ABS:
+            return apply([](float a, float) { return fabsf(a); });
+        case SQUARE:
+            return apply([](float a, float) { return a * a; });
+        case SQRT:
+            return apply([](float a, float) { return sqrtf(a); });
+        case CLAMP:
+            return apply([&](float a, float) { return confine(a, job.low, job.high); });
+        case NORMALIZE:
+            const float ratio = (job.high - job.low) / (words.y - words.x), scale = fabsf(ratio) <= HIGHEST ? ratio : 0;
+            return apply([&](float a, float least) { return job.low + (a - least) * scale; });
     }
 }
 
@@ -79,4 +92,4 @@ KERNEL noise(View out, Noise job) {
                          }));
     });
 }
-}
+}  // namespace ops

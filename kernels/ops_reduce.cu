@@ -76,4 +76,4 @@ KERNEL find(View in, View out, Reduction job) {
         [](Best a, Best b) { return a.better(b); },
         [&](Best s) { return float2{job.sign * s.score, __int_as_float(s.index)}; });
 }
-}
+}  // namespace ops

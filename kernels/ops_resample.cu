@@ -11,7 +11,8 @@ KERNEL decimate(View in, View out, Decimation job) {
 }
 
 // A warp takes `job.run` outputs of a row. It pools their columns into shared memory, and then those.
-template <bool MAX> __forceinline__ void pool(const View& in, const View& out, const Pooling& job) {
+template <bool MAX>
+__forceinline__ void pool(const View& in, const View& out, const Pooling& job) {
     __shared__ float4 memory[THREADS / WARP][POOL_SPAN / 4];
     const auto combine = [](float a, float b) { return MAX ? fmaxf(a, b) : a + b; };
     const auto end = [&](int axis, int i, int outputs, int n) {
@@ -123,4 +124,4 @@ KERNEL sample(View xs, View ys, View out, Sampling job) {
             row(out, y)[x] = tex2D<float>(job.texture, center(at.x, job.last[0]), center(at.y, job.last[1]));
         });
 }
-}
+}  // namespace ops

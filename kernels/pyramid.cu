@@ -1,39 +1,48 @@
-// One tile of a level of a Gaussian pyramid. Several halvings are one filter, so that one launch
-// makes several levels.
-#include "filter.cuh"
-#include "source.cuh"
+// The next two levels of some Gaussian pyramids, for one band.
+#include "walk.cuh"
 
-extern "C" __global__ void __launch_bounds__(TILE_THREADS, 3) pyramid(Frames frames, int jobs) {
-    const Pyramid& job = fetch_job<Pyramid>(frames, jobs);
-    const int pitch = job.pitch, quads = job.passes[0].lines / 4;
-    float *tile = dynamic_shared() + job.bank.words, *between = tile + job.rows * pitch;
-    stage_bank(frames.table, job.bank);
+using First = Halving<5, 1>;
+using Second = Halving<5, 2>;
+
+// Adds chunk `number` of the band to one of the two levels, and writes the band's rows that it ends.
+template <class Level>
+__forceinline__ void advance(float* slot, const Walk& job, const Lane& lane, int number, const float4 (&rows)[4],
+                             Level& level) {
+    constexpr int INDEX = Level::STEP / 4, WEIGHTS = INDEX * First::SPAN;
+    const Extent extent = job.outs[INDEX];
+    const int x = lane.chunk * Level::OUTPUTS;
+    level.add(entry<Chunk>(dynamic_shared(), 0)[PYRAMID_LEAD + number].weights + WEIGHTS, rows);
+#pragma unroll
+    for (int o = 0; o < Level::OUTPUTS; o++) {
+        const int row = number * Level::OUTPUTS - Level::BEFORE + o, y = job.top * Level::OUTPUTS + row;
+        if (row < 0 || row >= PYRAMID_BAND * Level::OUTPUTS) continue;
+        const bool wanted = lane.owns_outputs && x < extent.width && y < extent.height;
+        level.finish(o, lane.across.weights + WEIGHTS, wanted, slot + (lane.plane.outs[INDEX] + x + y * extent.pitch));
+    }
+}
+
+extern "C" __global__ void __launch_bounds__(WARP, 12) pyramid(Frames frames, int jobs) {
+    constexpr int CHUNKS = PYRAMID_LEAD + PYRAMID_BAND + 1;
+    const Walk job = entry<Walk>(frames.table, jobs)[blockIdx.x];
+    const Lane lane(frames.table, job);
     await_inputs();
-    with_kind<float4>(job.source, [&](auto samples) {
-        const Source source = job.source;
-        const float *now = slot_now(frames) + source.at, *before = slot_before(frames) + source.at;
-        // A thread keeps its column; a row takes a power of two of threads.
-        const int shift = 32 - __clz(quads - 1), x = 4 * (threadIdx.x & ((1 << shift) - 1)), step = TILE_THREADS >> shift;
-        const int rows = x < 4 * quads ? job.rows : 0;
-        for (int first = threadIdx.x >> shift; first < rows; first += 5 * step) {
-            decltype(samples) loaded[5];
+    // The band is short, and all of it is loaded at once.
+    Rows next(frames, job, lane);
+    float4 band[CHUNKS][4];
+    const auto load_band = [&](int kind) {
+        next.kind = kind;
 #pragma unroll
-            for (int k = 0; k < 5; k++) {
-                const int at = min(first + k * step, rows - 1) * source.pitch + x;
-                loaded[k].load(now + at, before + at);
-            }
-#pragma unroll
-            for (int k = 0; k < 5; k++) {
-                const auto value = [&](int i) { return loaded[k].value(source, i); };
-                if (first + k * step < rows) quad(tile + (first + k * step) * pitch + x) = {value(0), value(1), value(2), value(3)};
-            }
+        for (auto& chunk : band) {
+            next.load_next();
+            memcpy(chunk, next.take(), sizeof(chunk));
         }
-    });
-    float* out = slot_now(frames) + job.out;
-#pragma unroll 1
-    for (int i = 0; i < 2; i++) {
-        __syncthreads();
-        run_pass(dynamic_shared(), job.passes[i], i == 0 ? tile : between, pitch, between,
-                 [&](int x, int y, float4 four) { quad(out + y * job.out_pitch + x) = four; });
+    };
+    job.kind == PLAIN ? load_band(PLAIN) : job.kind == RECTIFIED ? load_band(RECTIFIED) : load_band(DIFFERENCE);
+    First first;
+    Second second;
+#pragma unroll
+    for (int c = 0; c < CHUNKS; c++) {
+        advance(slot_now(frames), job, lane, c - PYRAMID_LEAD, band[c], first);
+        advance(slot_now(frames), job, lane, c - PYRAMID_LEAD, band[c], second);
     }
 }

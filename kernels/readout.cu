@@ -1,8 +1,9 @@
 // The learned readout, one step a launch. src/model/readout gives the math.
 #include "convolve.cuh"
 
-__forceinline__ float4 least(float4 a, float4 b) { return {fminf(a.x, b.x), fminf(a.y, b.y), fminf(a.z, b.z), fminf(a.w, b.w)}; }
-__forceinline__ float4 most(float4 a, float4 b) { return {fmaxf(a.x, b.x), fmaxf(a.y, b.y), fmaxf(a.z, b.z), fmaxf(a.w, b.w)}; }
+__forceinline__ float4 least(float4 a, float4 b) {
+    return {fminf(a.x, b.x), fminf(a.y, b.y), fminf(a.z, b.z), fminf(a.w, b.w)};
+}
 
 // The place of a tensor's cell, counted row by row.
 __forceinline__ int place(const Tensor& tensor, int cell) {
@@ -10,10 +11,9 @@ __forceinline__ int place(const Tensor& tensor, int cell) {
     return tensor.at + y * tensor.pitch + (cell - y * tensor.width) * tensor.channels;
 }
 
-__forceinline__ float mul_add(float a, float b, float c) { return fmaf(a, b, c); }
-
 // One output of a filter over `sample(input)`, with UNROLL samples in flight.
-template <int UNROLL, class Sample> __forceinline__ auto filtered(const float* table, Taps taps, int output, Sample sample) {
+template <int UNROLL, class Sample>
+__forceinline__ auto filtered(const float* table, Taps taps, int output, Sample sample) {
     const int2 window = __ldg(entry<int2>(table, taps.windows) + output);
     decltype(sample(0)) sum{};
 #pragma unroll 1
@@ -39,15 +39,18 @@ __forceinline__ void feed(const Frames& frames, const Feed& job) {
             return float4{at[job.planes[0]], at[job.planes[1]], at[job.planes[2]]};
         });
     });
-    quad(slot + place(job.out, cell)) = job.temporal ? float4{logf(1 + fmaxf(v.x, 0)), logf(1 + fmaxf(v.y, 0))}
-                                                     : mul_add(job.gain, v, {job.offsets[0], job.offsets[1], job.offsets[2]});
+    quad(slot + place(job.out, cell)) = job.temporal
+                                            ? float4{logf(1 + fmaxf(v.x, 0)), logf(1 + fmaxf(v.y, 0))}
+                                            : mul_add(job.gain, v, {job.offsets[0], job.offsets[1], job.offsets[2]});
 }
 
 // A block takes four channels.
 __forceinline__ void mean(float* slot, const Tensor& input, const Tensor& out) {
     const int cells = input.width * input.height;
     float4 sum{};
-    for_each_loaded<4>(cells, [&](int i) { return quad(slot + place(input, i) + 4 * blockIdx.x); }, [&](int, float4 v) { sum = sum + v; });
+    for_each_loaded<4>(
+        cells, [&](int i) { return quad(slot + place(input, i) + 4 * blockIdx.x); },
+        [&](int, float4 v) { sum = sum + v; });
     sum = block_reduce(sum, float4{}, [](float4 a, float4 b) { return a + b; });
     if (threadIdx.x == 0) quad(slot + out.at + 4 * blockIdx.x) = (1.0f / cells) * sum;
 }
@@ -58,8 +61,12 @@ struct Partial {
 };
 
 __forceinline__ Partial nothing() { return {splat(HIGHEST), splat(-HIGHEST)}; }
-__forceinline__ Partial operator+(Partial a, Partial b) { return {least(a.low, b.low), most(a.high, b.high), a.sum + b.sum}; }
-__forceinline__ Partial block_sum(Partial own) { return block_reduce(own, nothing(), [](Partial a, Partial b) { return a + b; }); }
+__forceinline__ Partial operator+(Partial a, Partial b) {
+    return {least(a.low, b.low), most(a.high, b.high), a.sum + b.sum};
+}
+__forceinline__ Partial block_sum(Partial own) {
+    return block_reduce(own, nothing(), [](Partial a, Partial b) { return a + b; });
+}
 
 // The first cell of this block's band of the grid, and the number of them with padding.
 __forceinline__ int2 band(const Density& job) {
@@ -77,49 +84,49 @@ __forceinline__ void exponentiate(const float* table, float* slot, const Density
         const float* column = slot + logits.at + (i - row * logits.width) * logits.channels;
         tall[i] = filtered<8>(table, job.y, BAND * blockIdx.x + row, [&](int y) { return column[y * logits.pitch]; });
     }
-    for_each_loaded<12>(logits.width * logits.height, [&](int i) { return slot[place(logits, i)]; }, [&](int, float v) { peak = fmaxf(peak, v); });
+    for_each_loaded<12>(
+        logits.width * logits.height, [&](int i) { return slot[place(logits, i)]; },
+        [&](int, float v) { peak = fmaxf(peak, v); });
     peak = block_reduce(peak, -HIGHEST, [](float a, float b) { return fmaxf(a, b); });
     Partial own = nothing();
     const int all = blocks.width * blocks.height, share = (all + gridDim.x - 1) / gridDim.x;
-    for_each_loaded<4>(share, [&](int i) { return quad(slot + place(blocks, min(int(blockIdx.x) * share + i, all - 1))); },
-                       [&](int, float4 v) { own = own + Partial{v, v}; });
+    for_each_loaded<4>(
+        share, [&](int i) { return quad(slot + place(blocks, min(int(blockIdx.x) * share + i, all - 1))); },
+        [&](int, float4 v) { own = own + Partial{v, v}; });
     const auto weigh = [&](int i) {
         const int row = i / job.pitch, x = min(i - row * job.pitch, job.x.outputs - 1);
         const float logit = filtered<8>(table, job.x, x, [&](int x) { return tall[row * logits.width + x]; });
         // The bias is 0 in the padding.
-        return expf(clamp(logit - peak, -job.depth, 0)) * __ldg(table + job.bias + first + i) * (job.prior ? job.prior[first + i] : 1);
+        return expf(clamp(logit - peak, -job.depth, 0)) * __ldg(table + job.bias + first + i) *
+               (job.prior ? job.prior[first + i] : 1);
     };
     for_each_loaded<4>(cells, weigh, [&](int i, float value) { own.sum.x += slot[job.maps + first + i] = value; });
     own = block_sum(own);
     if (threadIdx.x == 0) reinterpret_cast<Partial*>(slot + job.partial)[blockIdx.x] = own;
 }
 
-// Scales saliency to sum to 1, and leaves what `combine` would for attention and for the host.
+// Scales saliency to sum to 1.
 __forceinline__ void distribute(float* slot, const Density& job) {
     Partial all = nothing();
-    for (int i = threadIdx.x; i < gridDim.x; i += blockDim.x) all = all + reinterpret_cast<Partial*>(slot + job.partial)[i];
+    for (int i = threadIdx.x; i < gridDim.x; i += blockDim.x)
+        all = all + reinterpret_cast<Partial*>(slot + job.partial)[i];
     all = block_sum(all);
     const float gain = all.sum.x >= 1.17549435e-38f ? 1 / all.sum.x : 0;
-    float *report = job.reports + blockIdx.y * job.report.stride, peak = 0;
     const auto [first, cells] = band(job);
     for (int at = first + 4 * threadIdx.x; at < first + cells; at += 4 * blockDim.x) {
         float* maps = slot + job.maps + at;
-        const float4 density = gain * quad(maps);
-        quad(maps) = quad(report + job.report.saliency + at) = density;
-        peak = fmaxf(peak, highest(density));
+        quad(maps) = gain * quad(maps);
         for (int c = 1; job.prior && c <= CHANNELS; c++) {
             float4& channel = quad(maps + c * job.y.outputs * job.pitch);
             channel = channel * quad(job.prior + at);
         }
     }
-    peak = block_reduce(peak, 0.0f, [](float a, float b) { return fmaxf(a, b); });
-    if (threadIdx.x == 0) slot[job.band_peaks + blockIdx.x] = peak;
     if (threadIdx.x + blockIdx.x == 0) slot[job.contrast] = highest(all.high - all.low);
 }
 
 extern "C" __global__ void __launch_bounds__(READOUT_THREADS, 3) readout(Frames frames, Launch job, Density density) {
     if (job.kind == CONVOLVE) return convolve(frames, job);
-    if (job.kind == FEED) return feed(frames, fetch_job<Feed>(frames, job.jobs));
+    if (job.kind == FEED) return feed(frames, Feed(entry<Feed>(frames.table, job.jobs)[blockIdx.x]));
     await_inputs();
     if (job.kind == MEAN) return mean(slot_now(frames), job.input, job.out);
     if (job.kind == EXPONENTIATE) return exponentiate(frames.table, slot_now(frames), density);

@@ -54,8 +54,6 @@ struct Launch {
 struct Density {
     // Null for none.
     float *prior;
-    float *reports;
-    Report report;
     Tensor logits;
     Tensor blocks;
     Taps x;
@@ -67,6 +65,5 @@ struct Density {
     int pitch;
     // For each band: its sum, and the lowest and highest of its share of the blocks.
     int partial;
-    int band_peaks;
     int contrast;
 };

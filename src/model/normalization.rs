@@ -25,8 +25,10 @@ pub struct Normalization {
 #[derive(Clone, Debug)]
 pub struct Rivalry {
     pub excitation: Separable,
-    /// Two passes, or four through a few nodes. The last is along y.
-    pub inhibition: Vec<(Axis, Taps)>,
+    /// At each cell, or at a few nodes.
+    pub inhibition: Separable,
+    /// From those nodes to the cells.
+    pub from_nodes: Option<Separable>,
     pub global: f32,
 }
 
@@ -42,22 +44,21 @@ impl Normalization {
             ),
             Competition::CutGaussian => (
                 cut_gaussian(map, near, config.excitation),
-                x_first(cut_gaussian(map, far, config.inhibition)),
+                (cut_gaussian(map, far, config.inhibition), None),
             ),
         };
-        let (excitation, inhibition) = filters;
+        let (excitation, (inhibition, from_nodes)) = filters;
         let global = config.global_inhibition as f32;
-        Self { stretch: config.stretch, rivalry: Some(Rivalry { excitation, inhibition, global }) }
+        Self {
+            stretch: config.stretch,
+            rivalry: Some(Rivalry { excitation, inhibition, from_nodes, global }),
+        }
     }
 
     /// The floor for a sum of normalized maps, which only max-normalization stretches.
     pub fn sum_floor(&self) -> Option<f32> {
         self.rivalry.is_none().then_some(1e-6)
     }
-}
-
-fn x_first(taps: Separable) -> Vec<(Axis, Taps)> {
-    vec![(Axis::X, taps.x), (Axis::Y, taps.y)]
 }
 
 fn gaussian(map: Size, sigma: f64, sigmas: f64, gain: f64) -> Separable {
@@ -68,7 +69,7 @@ fn gaussian(map: Size, sigma: f64, sigmas: f64, gain: f64) -> Separable {
 }
 
 /// A wide Gaussian's output is smooth, so it is taken at a few Chebyshev nodes and interpolated.
-fn wide_gaussian(map: Size, sigma: f64, gain: f64) -> Vec<(Axis, Taps)> {
+fn wide_gaussian(map: Size, sigma: f64, gain: f64) -> (Separable, Option<Separable>) {
     let nodes = |axis: Axis| -> Vec<f64> {
         let last = (axis.of(map) - 1) as f64;
         // Enough for an error under 2·10⁻⁴ of the response's peak.
@@ -82,7 +83,7 @@ fn wide_gaussian(map: Size, sigma: f64, gain: f64) -> Vec<(Axis, Taps)> {
     };
     // Nodes save nothing on a tiny map, or for a narrow Gaussian.
     if sigma < 8.0 || map.longer_side() as f64 > 8.0 * sigma {
-        return x_first(gaussian(map, sigma, 5.0, gain));
+        return (gaussian(map, sigma, 5.0, gain), None);
     }
     let down = |axis: Axis| {
         let taps = Taps::gaussian(
@@ -91,10 +92,10 @@ fn wide_gaussian(map: Size, sigma: f64, gain: f64) -> Vec<(Axis, Taps)> {
             axis.of(map) as f64,
             nodes(axis).into_iter().map(Some),
         );
-        (axis, taps.scaled(gain.sqrt()))
+        taps.scaled(gain.sqrt())
     };
-    let up = |axis: Axis| (axis, Taps::polynomial(&nodes(axis), axis.of(map)));
-    vec![down(Axis::Y), down(Axis::X), up(Axis::X), up(Axis::Y)]
+    let up = |axis: Axis| Taps::polynomial(&nodes(axis), axis.of(map));
+    (Separable::new(down), Some(Separable::new(up)))
 }
 
 /// iLab's kernel: cut at half the shorter side, and not rescaled afterward.
@@ -124,13 +125,13 @@ mod tests {
         for (map, sigma) in
             [(Size::new(120, 67), 30.0), (Size::new(120, 3), 16.0), (Size::new(40, 40), 10.0)]
         {
-            let passes = wide_gaussian(map, sigma, 1.0);
-            for (down, up) in [(&passes[0], &passes[3]), (&passes[1], &passes[2])] {
-                let n = down.0.of(map);
+            let (down, up) = wide_gaussian(map, sigma, 1.0);
+            let up = up.unwrap();
+            for (down, up, n) in [(down.x, up.x, map.width), (down.y, up.y, map.height)] {
                 let full = Taps::gaussian(n, sigma, n as f64, (0..n).map(|i| Some(i as f64)));
                 for spike in 0..n {
                     let input: Vec<_> = (0..n).map(|i| f64::from(i == spike)).collect();
-                    let (exact, found) = (full.apply(&input), up.1.apply(&down.1.apply(&input)));
+                    let (exact, found) = (full.apply(&input), up.apply(&down.apply(&input)));
                     let peak = exact.iter().copied().fold(0.0, f64::max);
                     let error =
                         exact.iter().zip(found).map(|(a, b)| (a - b).abs()).fold(0.0, f64::max);

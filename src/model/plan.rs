@@ -11,14 +11,20 @@ use super::readout::{Framing, Network, Readout};
 use super::taps::{Separable, Taps, binomial, ramp};
 use crate::image::{Rect, Size};
 
+/// The binomial taps that halve a level of a pyramid, and a contrast on its way to the map.
+pub const PYRAMID_TAPS: usize = 5;
+pub const SHRINK_TAPS: usize = 9;
+
 /// A center level with its two surrounds.
 #[derive(Clone, Debug)]
 pub struct Center {
     pub level: usize,
     /// Each surround's level, and what enlarges it to the center's size.
     pub surrounds: [(usize, Separable); 2],
-    /// The border fade and the halvings down to the map.
-    pub shrink: Separable,
+    /// The border fade.
+    pub fade: Separable,
+    /// From each level to the next, down to the map.
+    pub halve: Vec<Separable>,
 }
 
 /// How a channel follows from its conspicuity maps.
@@ -96,7 +102,7 @@ impl Plan {
         Self {
             picture,
             crop,
-            halve: levels[..top].iter().map(|&size| halving(size, 5)).collect(),
+            halve: levels[..top].iter().map(|&size| halving(size, PYRAMID_TAPS)).collect(),
             opponents: Opponents::new(config),
             carriers: Carriers::new(),
             border_gains: levels.iter().map(|&size| BorderGains::new(size)).collect(),
@@ -175,9 +181,11 @@ fn center(config: &Config, levels: &[Size], level: usize) -> Center {
     Center {
         level,
         surrounds: [0, 1].map(|i| (level + pyramid.deltas[i], enlarge(pyramid.deltas[i]))),
-        shrink: levels[level..pyramid.map_level]
+        fade,
+        halve: levels[level..pyramid.map_level]
             .iter()
-            .fold(fade, |taps, &size| taps.then(&halving(size, 9))),
+            .map(|&size| halving(size, SHRINK_TAPS))
+            .collect(),
     }
 }
 

@@ -238,23 +238,22 @@ impl Blocks {
 }
 
 #[cfg(feature = "cuda")]
-impl Blocks {
-    /// The inputs that some groups read.
-    pub fn reach(&self, groups: std::ops::Range<usize>) -> std::ops::Range<usize> {
-        let starts = self.starts[groups].iter().copied();
-        starts.clone().min().unwrap_or(0)..starts.max().unwrap_or(0) + self.span
+impl Taps {
+    /// The inputs of an output, each with its weight. There are none past the last output.
+    pub fn window(&self, output: usize) -> impl Iterator<Item = (usize, f32)> {
+        self.windows.get(output).into_iter().flat_map(Window::taps).map(|(i, w)| (i, w as f32))
     }
 
-    /// Some groups alone, on the inputs that they read.
-    pub fn part(&self, groups: std::ops::Range<usize>) -> Self {
-        let (inputs, length) = (self.reach(groups.clone()), self.span * self.lanes);
-        Self {
-            inputs: inputs.len(),
-            outputs: self.outputs.min(groups.end * self.lanes) - groups.start * self.lanes,
-            weights: self.weights[groups.start * length..groups.end * length].to_vec(),
-            starts: self.starts[groups].iter().map(|start| start - inputs.start).collect(),
-            ..*self
-        }
+    /// The outputs, padded to `outputs`, once for each of `parts` equal parts of the inputs. The
+    /// parts add up to this filter.
+    pub fn in_parts(&self, parts: usize, outputs: usize) -> Self {
+        Self::new(self.inputs, parts * outputs, |index| {
+            let mut window = Window::default();
+            let taps = self.windows.get(index % outputs).into_iter().flat_map(Window::taps);
+            taps.filter(|(input, _)| input * parts / self.inputs == index / outputs)
+                .for_each(|(input, weight)| window.add(input, weight));
+            window
+        })
     }
 }
 
@@ -289,6 +288,11 @@ impl Separable {
 
     pub fn then(&self, next: &Self) -> Self {
         Self { x: self.x.then(&next.x), y: self.y.then(&next.y) }
+    }
+
+    /// This filter followed by each of `others`.
+    pub fn then_all(&self, others: &[Self]) -> Self {
+        others.iter().fold(self.clone(), |taps, next| taps.then(next))
     }
 
     pub fn output_size(&self) -> Size {

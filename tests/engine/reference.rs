@@ -298,7 +298,9 @@ fn every_preset(backend: Backend) {
 }
 
 fn other_settings(backend: Backend) {
-    let settings: [&[&str]; 4] = [
+    let settings: [&[&str]; 5] = [
+        // Inhibition at the most nodes.
+        &["pyramid.centers=[0,1]", "pyramid.map_level=1", "normalization.inhibition_sigma=0.13"],
         &[
             "pyramid.centers=[1]",
             "pyramid.deltas=[2,5]",
@@ -307,7 +309,7 @@ fn other_settings(backend: Backend) {
         ],
         &[
             "pyramid.centers=[0,3]",
-            "pyramid.map_level=5",
+            "pyramid.map_level=6",
             "pyramid.surround=nearest",
             "features.color=chromaticity",
         ],

@@ -41,6 +41,7 @@ pub struct Contrast {
 
 impl Center {
     pub fn new(level: Level, center: &plan::Center, size: Size) -> Self {
+        let shrink = center.fade.then_all(&center.halve);
         Self {
             level: center.level,
             size,
@@ -49,8 +50,8 @@ impl Center {
                 widen: Pass::new(level, Axis::X, &enlarge.x),
                 rows: enlarge.y.blocks(CHUNK),
             }),
-            scatter: center.shrink.y.transposed().blocks(CHUNK),
-            narrow: Pass::new(level, Axis::X, &center.shrink.x),
+            scatter: shrink.y.transposed().blocks(CHUNK),
+            narrow: Pass::new(level, Axis::X, &shrink.x),
         }
     }
 

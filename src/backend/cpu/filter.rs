@@ -231,8 +231,12 @@ impl Pass {
 pub struct Filter(Vec<Pass>);
 
 impl Filter {
-    pub fn new(level: Level, passes: &[(Axis, Taps)]) -> Self {
-        Self(passes.iter().map(|(axis, taps)| Pass::new(level, *axis, taps)).collect())
+    pub fn through_nodes(level: Level, to: &Separable, from: Option<&Separable>) -> Self {
+        let mut filter = Self::separable(level, to);
+        filter.0.extend(from.iter().flat_map(|from| {
+            [Pass::new(level, Axis::X, &from.x), Pass::new(level, Axis::Y, &from.y)]
+        }));
+        filter
     }
 
     pub fn separable(level: Level, taps: &Separable) -> Self {

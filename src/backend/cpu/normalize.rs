@@ -36,7 +36,7 @@ impl Normalizer {
         let rivalry = plan.rivalry.as_ref().map(|rivalry| {
             (
                 Filter::separable(level, &rivalry.excitation),
-                Filter::new(level, &rivalry.inhibition),
+                Filter::through_nodes(level, &rivalry.inhibition, rivalry.from_nodes.as_ref()),
                 rivalry.global,
             )
         });

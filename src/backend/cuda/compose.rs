@@ -28,7 +28,6 @@ impl From<Rect> for layout::Rect {
 impl Composer {
     pub fn compose(
         &mut self,
-
         sequence: &Sequence,
         frame: &Frame,
         layers: &Layers,

@@ -107,6 +107,22 @@ pub fn shared_memory(context: &CudaContext) -> Result<usize> {
     Ok(bytes as usize - 2048)
 }
 
+/// What a plan is laid out for.
+#[derive(Clone, Copy)]
+pub struct Capacity {
+    /// Floats of shared memory that a block may have.
+    pub shared_words: usize,
+    pub multiprocessors: usize,
+}
+
+impl Capacity {
+    pub fn of(context: &CudaContext) -> Result<Self> {
+        let count =
+            context.attribute(CUdevice_attribute::CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)?;
+        Ok(Self { shared_words: shared_memory(context)? / 4, multiprocessors: count as usize })
+    }
+}
+
 /// Loads the kernel `name` from its PTX, allowing it all the shared memory that is left.
 pub fn load(context: &Arc<CudaContext>, name: &str, ptx: &str) -> Result<CudaFunction> {
     let function = context.load_module(Ptx::from_src(ptx))?.load_function(name)?;

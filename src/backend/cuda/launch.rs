@@ -39,7 +39,7 @@ pub fn argument<T: DeviceRepr>(value: &T) -> *mut c_void {
     std::ptr::from_ref(value).cast_mut().cast()
 }
 
-/// One kernel for each stage.
+/// The kernel of each stage.
 pub struct Kernels {
     functions: Vec<CudaFunction>,
     /// A kernel can start before the last one ends, and wait only when it needs that one's results.
@@ -52,22 +52,22 @@ impl Kernels {
     pub fn new(context: &Arc<CudaContext>) -> Result<Self> {
         let overlap = context.compute_capability()? >= (9, 0);
         let load = |stage: &Stage| {
-            let mut ptx = String::from(match stage {
-                Stage::Reduce => ptx!("reduce"),
-                Stage::Pyramid => ptx!("pyramid"),
-                Stage::Orientation => ptx!("orientation"),
-                Stage::Motion => ptx!("motion"),
-                Stage::CenterSurround => ptx!("center_surround"),
-                Stage::Normalize => ptx!("normalize"),
-                Stage::Combine => ptx!("combine"),
-                Stage::Readout => ptx!("readout"),
-                Stage::Attention => ptx!("attention"),
-            });
+            let (name, ptx) = match stage {
+                Stage::Reduce => ("reduce", ptx!("reduce")),
+                Stage::Pyramid => ("pyramid", ptx!("pyramid")),
+                Stage::Orientation | Stage::Motion => ("derive", ptx!("derive")),
+                Stage::CenterSurround => ("center_surround", ptx!("center_surround")),
+                Stage::Normalize => ("normalize", ptx!("normalize")),
+                Stage::Combine => ("combine", ptx!("combine")),
+                Stage::Readout => ("readout", ptx!("readout")),
+                Stage::Attention => ("attention", ptx!("attention")),
+            };
+            let mut ptx = String::from(ptx);
             // The PTX holds the two instructions of overlap as comments, so that one file serves every GPU.
             if overlap {
                 ptx = ptx.replace(".target sm_61", ".target sm_90").replace("// sm_90:", "");
             }
-            super::driver::load(context, &stage.to_string(), &ptx)
+            super::driver::load(context, name, &ptx)
         };
         Ok(Self {
             functions: Stage::VARIANTS.iter().map(load).collect::<Result<_>>()?,
@@ -84,7 +84,7 @@ impl Kernels {
         self.timed.is_some()
     }
 
-    /// With `early`, the kernel may start while the one before it on the stream still runs.
+    /// With `early`, which needs [`Self::overlaps`], the kernel may start while the one before it on the stream still runs.
     ///
     /// # Safety
     ///
@@ -116,7 +116,7 @@ impl Kernels {
             sharedMemBytes: shared_mem_bytes,
             hStream: stream.cu_stream(),
             attrs: &raw mut overlap,
-            numAttrs: (early && self.overlap).into(),
+            numAttrs: early.into(),
         };
         let function = self.functions[stage as usize].cu_function();
         // SAFETY: the caller vouches for the arguments and the context.

@@ -17,28 +17,48 @@ shared_with_kernels! {
     const INHIBITION_MAP = Map::Inhibition.index();
     const INERTIA_MAP = Map::Inertia.index();
     const PRIORITY_MAP = Map::Attention.index();
-    /// The most map rows that four rows of a center reach.
+    /// The most outputs that a chunk of four rows or columns reaches, in both levels of a pyramid together.
     const REACH = 8;
-    /// Six centers, two surrounds and 15 features, in whole warps.
-    const MOST_FEATURE_MAPS = 192;
+    /// The most lanes at each end of a warp that only give to their neighbors.
+    const WALK_HALO = 3;
+    /// The chunks of rows in a band of a pyramid, and those before it that it needs.
+    const PYRAMID_BAND = 3;
+    const PYRAMID_LEAD = 2;
+    /// The nodes of inhibition along x are padded to one of these. An even number keeps lanes in different banks.
+    const FEW_NODES = 12;
+    const MOST_NODES = 20;
+    /// The parts that each sum along y onto a node is taken in.
+    const SEGMENTS = 4;
     /// Groups of four cells in a map, for the kernels' division.
     const MOST_QUADS = 1 << 20;
     const RESAMPLE_THREADS = 256;
-    const TILE_THREADS = 256;
     const ORIENTATION_TILE = 32;
-    const ORIENTATION_THREADS = 128;
+    /// For each warp of a tile.
+    const MOTION_ROWS = 2;
+    const DERIVE_THREADS = 128;
     const MAP_THREADS = 512;
-    const COMBINE_THREADS = 640;
+    const COMBINE_THREADS = 768;
     const ATTENTION_THREADS = 768;
-    /// The bits of a report's first word. Above them is the winner's index plus 1, or 0 for none.
-    const MAPS_READY = 1;
-    const DECIDED = 2;
-    const CUT = 4;
-    const WINNER = 8;
-    /// The kinds of a Source.
+    /// A frame's report to the host is a cache line of flags, the leading channels, and the maps.
+    const REPORT_FLAGS = 16;
+    const MAPS_FLAG = 0;
+    const VERDICT_FLAG = 1;
+    /// The bits of the verdict. Above them is the winner's index plus 1, or 0 for none.
+    const DECIDED = 1;
+    const CUT = 2;
+    const WINNER = 4;
+    /// How a plane follows from stored ones: as it is, as max(gain v, 0), or as max(d, gain d) for
+    /// the difference d from the frame before.
     const PLAIN = 0;
     const RECTIFIED = 1;
     const DIFFERENCE = 2;
+    /// The stages of a Derive, as bits.
+    const ORIENTATION = 1;
+    const MOTION = 2;
+    /// What a Walk of center-surround halves: its planes as they are, or their contrast.
+    const NO_CONTRAST = 0;
+    const TWO_SIDED = 1;
+    const ONE_SIDED = 2;
 
     ---
 
@@ -74,17 +94,6 @@ shared_with_kernels! {
         outputs: i32,
     }
 
-    /// A filter over some lines, and how a block shares it out.
-    struct Pass: Pod {
-        taps: Taps,
-        along_x: i32,
-        lines: i32,
-        /// For filter_lines, or -1 for filter_x and filter_y.
-        split: i32,
-        /// For filter_x.
-        shift: i32,
-    }
-
     /// A filter with one window for each output.
     struct Windows {
         starts: i32,
@@ -92,16 +101,15 @@ shared_with_kernels! {
         span: i32,
     }
 
-    /// The 4-byte words of a stored plane's rows that a strip needs, and where their sums go.
+    /// The 4-byte words of a stored plane's rows that a strip needs.
     struct Part: Pod {
-        first_word: i32,
-        words: i32,
-        at: i32,
+        /// From a thread's item to its word.
+        shift: i32,
+        last_word: i32,
     }
 
-    /// The output columns that one warp takes. It starts their bank.
+    /// The output columns that one block takes. It starts their bank.
     struct Strip: Pod {
-        columns: i32,
         parts: [Part; 3],
     }
 
@@ -114,9 +122,9 @@ shared_with_kernels! {
         /// One for each strip, with its taps along x.
         banks: i32,
         bank_words: i32,
-        /// Of shared memory.
-        warp_words: i32,
-        planes: i32,
+        /// Each plane's words are a block's items up to here.
+        ends: [i32; 3],
+        /// For each plane, with four output rows side by side.
         down: [Windows; 3],
         components: i32,
         across: [Windows; 3],
@@ -148,84 +156,56 @@ shared_with_kernels! {
         darkness: f32,
     }
 
-    /// A plane, or what follows from it and the frame before.
-    struct Source: Pod {
-        kind: i32,
-        at: i32,
-        width: i32,
-        height: i32,
-        pitch: i32,
-        /// RECTIFIED is max(gain v, 0), and DIFFERENCE max(v, gain v).
-        gain: f32,
-    }
-
-    /// A tile of a pyramid level. Its source and output start at its corner.
-    struct Pyramid: Pod {
-        source: Source,
-        bank: Bank,
-        /// Of the input, in shared memory.
-        rows: i32,
-        pitch: i32,
-        /// Along y and then x.
-        passes: [Pass; 2],
-        out: i32,
-        out_pitch: i32,
-    }
-
-    /// What four rows of a center need. Its size is a multiple of 16 bytes.
+    /// What four rows or columns of a walk need. Its size is a multiple of 16 bytes.
     struct Chunk: Pod {
-        /// Their weights in each map row from the first on.
+        /// Their weights in each output that they reach.
         weights: [[f32; 4]; REACH],
-        /// For each surround, the share of its lower row in each of them.
-        toward_lower: [[f32; 4]; 2],
-        surround_rows: [i32; 2],
-        /// From the tile's top.
-        first_row: i32,
-        unused: i32,
+        /// They lie between two rows or columns of each surround: the share of the second, and the first.
+        toward_second: [[f32; 4]; 2],
+        surrounds: [i32; 2],
+        unused: [i32; 2],
     }
 
-    /// A place between two neighboring samples.
-    struct Between: Pod {
-        first: i32,
-        toward_second: f32,
-    }
-
-    /// The part of a surround that a tile needs.
-    struct Surround: Pod {
-        /// Its corner.
+    /// One of the planes of a walk.
+    struct Streamed: Pod {
         at: i32,
-        pitch: i32,
+        gain: f32,
+        /// 1 or -1: the sign of center - surround that is kept.
+        sign: f32,
+        surrounds: [i32; 2],
+        /// Two levels of its pyramid, or its contrast with the two surrounds.
+        outs: [i32; 2],
+    }
+
+    struct Extent: Pod {
         width: i32,
         height: i32,
-        /// Its place in shared memory.
-        staged: i32,
-        /// In the bank, a Between for each of the tile's columns.
-        columns: i32,
+        pitch: i32,
     }
 
-    /// A tile of two feature maps. Its bank starts with its chunks.
-    struct CenterSurround: Pod {
-        source: Source,
-        surrounds: [Surround; 2],
-        /// 1 or -1 keeps only that sign of center - surround.
-        sign: f32,
-        bank: Bank,
-        /// Of the center.
-        left: i32,
-        top: i32,
-        columns: i32,
-        chunks: i32,
-        /// The map rows that a chunk reaches, the first chunk's first, and the tile's own.
-        reach: i32,
-        first_row: i32,
-        rows: i32,
-        /// In shared memory.
+    /// One warp's band and columns of some planes that lie side by side.
+    struct Walk: Pod {
+        /// In the table, `count` of Streamed.
+        planes: i32,
+        count: i32,
+        kind: i32,
         pitch: i32,
-        x: Taps,
-        shift: i32,
-        out: i32,
-        out_pitch: i32,
-        next_map: i32,
+        /// The chunks in a plane's row. In the table, the first 16 bytes of each, then the next, and so on.
+        columns: i32,
+        across: i32,
+        /// The first lane's chunk, counted through the planes from WALK_HALO planes before the first.
+        first_lane: i32,
+        halo: i32,
+        /// The band, in chunks of rows, and the chunks above it that are walked too.
+        top: i32,
+        rows: i32,
+        lead: i32,
+        /// The chunks from the first walked on.
+        down: Bank,
+        halvings: i32,
+        contrast: i32,
+        surround_pitches: [i32; 2],
+        outs: [Extent; 2],
     }
 
     struct Carriers {
@@ -240,11 +220,19 @@ shared_with_kernels! {
         gain: f32,
         /// v becomes max(v, slope v).
         slope: f32,
-        follows_orientation: i32,
+    }
+
+    struct Derive {
+        jobs: i32,
+        /// Only the tiles of these stages are computed.
+        stages: i32,
+        carriers: Carriers,
+        detector: Reichardt,
     }
 
     /// A tile of a luminance level, and the four planes that follow from it.
     struct Derived: Pod {
+        stage: i32,
         input: i32,
         out: i32,
         next_plane: i32,
@@ -258,6 +246,17 @@ shared_with_kernels! {
         energy_gains: [i32; 2],
     }
 
+    /// The nodes that a wide inhibition is taken at.
+    struct Nodes {
+        /// Along y; 0 where it is taken at every cell.
+        rows: i32,
+        next_segment: i32,
+        columns: i32,
+        /// In the bank, as [x / 4][columns + 1][4]: the weights onto them, and back.
+        to: i32,
+        from: i32,
+    }
+
     /// The size of the maps, and N.
     struct Maps {
         width: i32,
@@ -268,14 +267,16 @@ shared_with_kernels! {
         by_range: i32,
         full_scale: f32,
         least_maximum: f32,
-        /// Excitation along y, and all but the last of inhibition; none for max-normalization.
-        passes: i32,
-        pass: [Pass; 4],
-        /// Each pass's output in the workspace.
-        buffers: [i32; 4],
-        /// The last passes: along x, and negated along y.
-        excitation: Taps,
-        inhibition: Taps,
+        /// 0 for max-normalization.
+        competes: i32,
+        /// Along y, and then x.
+        excitation: [Taps; 2],
+        /// Along y, and then negated along x. With nodes: onto their segments, and negated back from them, both along y.
+        inhibition: [Taps; 2],
+        nodes: Nodes,
+        /// The outputs of the two first passes, in the workspace.
+        near: i32,
+        far: i32,
         global: f32,
     }
 
@@ -292,15 +293,16 @@ shared_with_kernels! {
         out: i32,
     }
 
-    /// Each of `maps` blocks sums `count` maps and writes one.
+    /// Each of `maps` outputs is N of the sum of `count` maps, and has a block for each band.
     struct Normalize {
         maps: i32,
+        bands: i32,
         input: i32,
         count: i32,
         out: i32,
-        /// In the table, a factor on each block's map, or -1 for none.
+        /// In the table, a factor on each map, or -1 for none.
         masks: i32,
-        /// In the table, for each block; 0 for no stretch.
+        /// In the table, for each map; 0 for no stretch.
         floors: i32,
         /// Each sum's maximum goes here.
         peaks: i32,
@@ -314,21 +316,9 @@ shared_with_kernels! {
         gain: f32,
     }
 
-    /// What the host gets of each frame, after a first word of flags.
-    struct Report {
-        stride: i32,
-        leading: i32,
-        /// In bytes.
-        leading_pitch: i32,
-        saliency: i32,
-    }
-
     struct Combine {
         /// Null for none.
         prior: Ptr<f32>,
-        /// In host memory.
-        reports: Ptr<f32>,
-        report: Report,
         workspace: Workspace,
         channels: [Pooling; CHANNELS],
         map_width: i32,
@@ -340,8 +330,9 @@ shared_with_kernels! {
         maps: i32,
         pitch: i32,
         cut: i32,
-        /// The peak of saliency in each four rows.
-        band_peaks: i32,
+        /// The strongest channel of each cell, in bytes, just before the maps.
+        leading: i32,
+        leading_pitch: i32,
     }
 
     struct Step {
@@ -368,14 +359,13 @@ shared_with_kernels! {
         report_stride: i32,
         /// Write inhibition, inertia and priority.
         keep: i32,
-        frames: i32,
         steps: [Step; BATCH],
         width: i32,
         height: i32,
         pitch: i32,
         maps: i32,
         cut: i32,
-        band_peaks: i32,
+        leading: i32,
         /// The maxima of the feature maps; flicker and motion come last.
         peaks: i32,
         features: i32,

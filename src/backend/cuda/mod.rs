@@ -8,7 +8,9 @@ mod launch;
 mod layout;
 #[cfg(feature = "video")]
 pub mod mirror;
+mod normalizer;
 mod program;
+mod queue;
 mod readout;
 mod reducer;
 mod reports;
@@ -16,6 +18,7 @@ mod sequence;
 mod slot;
 mod table;
 mod tiles;
+mod walks;
 
 use std::sync::Arc;
 

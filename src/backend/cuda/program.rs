@@ -1,24 +1,21 @@
 //! A plan, laid out for the GPU: the table, the slot, and each stage's arguments.
 
+use super::driver::Capacity;
 use super::layout::{
-    self, Attention, Carriers, Combine, CutTest, MAP_THREADS, MOST_QUADS, Maps, Normalize, Pooling,
-    Reduce, Reichardt, Report, Workspace,
+    Attention, Combine, Derive, MOST_QUADS, Pooling, REPORT_FLAGS, Reduce, Workspace,
 };
+use super::normalizer::Normalizer;
 use super::readout::Reader;
 use super::slot::{Planes, Slot};
 use super::table::{Table, filter_blocks};
-use super::tiles::{self, Jobs};
+use super::tiles;
+use super::walks::{self, Jobs, Shrinking};
 use crate::image::Plane;
 use crate::model::attention::{DEPARTED, LEAST_HELD, NEGLIGIBLE};
-use crate::model::config::{Opponency, Stretch};
-use crate::model::features::{Base, Source};
-use crate::model::normalization::{FULL_SCALE, LEAST_MAXIMUM};
+use crate::model::config::Opponency;
 use crate::model::plan::Plan;
 use crate::model::taps::{Axis, Separable, Taps};
 use crate::{Channel, Error, Map, Result};
-
-/// The most center rows in a tile: for a lone frame, and for a batch.
-const TILE_HEIGHTS: [usize; 2] = [44, 400];
 
 /// The arguments lack only what changes from launch to launch, and addresses.
 pub struct Program {
@@ -28,15 +25,11 @@ pub struct Program {
     pub prior: Option<i32>,
     pub reduce: Reduce,
     pub pyramid: Vec<Jobs>,
-    pub orientation: Jobs,
-    pub carriers: Carriers,
-    pub motion: Jobs,
-    pub detector: Reichardt,
+    /// With its number of blocks.
+    pub derive: (Derive, usize),
     /// For a lone frame, and for a batch.
-    pub center_surround: [Jobs; 2],
-    pub maps: Maps,
-    /// Of the feature maps, of their sums, and of the channels that ask for it.
-    pub normalize: Vec<Normalize>,
+    pub center_surround: [Vec<Jobs>; 2],
+    pub normalizer: Normalizer,
     pub combine: Combine,
     pub reader: Option<Reader>,
     pub attention: Attention,
@@ -44,12 +37,12 @@ pub struct Program {
     pub outputs: Planes,
 }
 
-struct Builder<'a> {
-    plan: &'a Plan,
-    slot: Slot,
-    table: Table,
-    /// Floats of shared memory that a block may have.
-    shared_words: usize,
+/// The slot and the table while they are filled.
+pub struct Builder<'a> {
+    pub plan: &'a Plan,
+    pub capacity: Capacity,
+    pub slot: Slot,
+    pub table: Table,
 }
 
 impl Workspace {
@@ -60,17 +53,20 @@ impl Workspace {
 }
 
 impl Program {
-    /// A block may have `shared_words` floats of shared memory. Reports have room for `reported` maps.
-    pub fn new(plan: &Plan, shared_words: usize, reported: usize) -> Result<Self> {
+    /// Reports have room for `reported` maps.
+    pub fn new(plan: &Plan, capacity: Capacity, reported: usize) -> Result<Self> {
         let mut builder =
-            Builder { plan, slot: Slot::new(plan), table: Table::default(), shared_words };
+            Builder { plan, capacity, slot: Slot::new(plan), table: Table::default() };
         let channels: Vec<Channel> = plan
             .groups
             .iter()
             .flat_map(|group| group.features.iter().map(|_| group.channel))
             .collect();
         let each = 2 * plan.centers.len();
-        let feature_maps = builder.slot.planes(plan.map, channels.len() * each);
+        let shrinking = Shrinking::new(plan, channels.len(), &mut builder.slot);
+        let feature_maps = shrinking.feature_maps;
+        let leading_pitch = Plane::<u8>::pitch_for(plan.grid.width);
+        let leading = builder.slot.reserve(leading_pitch * plan.grid.height / 4) as i32;
         let outputs = builder.slot.planes(plan.grid, Map::ALL.len());
         if feature_maps.words().max(outputs.words()) > 4 * MOST_QUADS {
             return Err(Error::Cuda(format!(
@@ -78,29 +74,25 @@ impl Program {
                 plan.map
             )));
         }
-        let maps = builder.maps(feature_maps, channels.len() * each);
-        let (mut normalize, pooling) = builder.normalize(&channels, feature_maps);
-        let masks = plan
-            .prior
-            .iter()
-            .flat_map(|prior| channels.iter().flat_map(|&channel| prior.masks(channel)));
-        let masks: Vec<f32> = masks.flat_map(Plane::padded).copied().collect();
-        if !masks.is_empty() {
-            normalize[0].masks = builder.table.push(&masks);
-        }
+        let normalizer = Normalizer::new(&mut builder, &channels, feature_maps);
         let combine = Combine {
-            cut: normalize[1].cut_test.out,
-            ..builder.combine(pooling, feature_maps, outputs, reported)
+            cut: normalizer.launches[1].cut_test.out,
+            leading,
+            leading_pitch: leading_pitch as i32,
+            ..builder.combine(normalizer.pooling, feature_maps, outputs)
         };
-        let reader = plan.readout.as_ref().map(|readout| {
-            Reader::new(readout, &combine, outputs, &mut builder.slot, &mut builder.table)
-        });
+        let reader = plan
+            .readout
+            .as_ref()
+            .map(|readout| Reader::new(readout, outputs, &mut builder.slot, &mut builder.table));
         let mut attention = Attention {
-            peaks: normalize[0].peaks,
-            features: normalize[0].maps,
+            peaks: normalizer.launches[0].peaks,
+            features: normalizer.launches[0].maps,
             still_features: (each
                 * channels.iter().filter(|channel| !channel.is_temporal()).count())
                 as i32,
+            report_stride: (REPORT_FLAGS + reported * outputs.words()) as i32 + outputs.at(0)
+                - leading,
             keep: (reported > 1).into(),
             ..attention(plan, &combine)
         };
@@ -111,18 +103,7 @@ impl Program {
         }
 
         let Builder { slot, mut table, .. } = builder;
-        let crate::model::orientation::Carriers { blur, plain, axial, cosine, sine } =
-            plan.carriers;
-        let orientation = tiles::orientation(plan, &slot, &mut table);
-        let detector = plan.groups.iter().find_map(|group| match group.source {
-            Source::Motion(d) => Some(Reichardt {
-                gain: d.gain,
-                slope: d.negative.slope(),
-                follows_orientation: (orientation.count > 0).into(),
-            }),
-            _ => None,
-        });
-        let program = Self {
+        Ok(Self {
             prior: plan.prior.as_ref().map(|prior| table.push(prior.factors.padded())),
             slot_words: slot.words()?,
             reduce: Reduce {
@@ -133,154 +114,28 @@ impl Program {
                 darkness: plan.opponents.darkness,
                 ..Reduce::default()
             },
-            pyramid: tiles::pyramid(plan, &slot, &mut table, shared_words),
-            orientation,
-            motion: tiles::motion(plan, &slot, &mut table),
-            detector: detector.unwrap_or_default(),
-            carriers: Carriers { blur, plain, axial, cosine, sine },
-            center_surround: TILE_HEIGHTS.map(|height| {
-                tiles::center_surround(plan, &slot, feature_maps, height, &mut table, shared_words)
-            }),
-            maps,
-            normalize,
+            pyramid: walks::pyramid(plan, &slot, &mut table),
+            derive: tiles::derive(plan, &slot, &mut table),
+            center_surround: shrinking.launches(plan, &slot, capacity, &mut table),
+            normalizer,
             combine,
             reader,
             attention,
             outputs,
             table,
-        };
-        let mut tiled = program.pyramid.iter().chain(&program.center_surround);
-        if tiled.any(|jobs| jobs.shared_words > shared_words) {
-            return Err(Error::Cuda(
-                "this configuration needs more shared memory than the GPU has".into(),
-            ));
-        }
-        Ok(program)
+        })
     }
 }
 
 impl Builder<'_> {
     /// `words` of memory for each of `blocks`.
-    fn workspace(&mut self, bank: &Table, words: usize, blocks: usize) -> Workspace {
-        let fits = bank.words().len() + words <= self.shared_words;
+    pub fn workspace(&mut self, bank: &Table, words: usize, blocks: usize) -> Workspace {
+        let fits = bank.words().len() + words <= self.capacity.shared_words;
         let spill = if fits { -1 } else { self.slot.reserve(blocks * words) as i32 };
         Workspace { bank: self.table.bank(bank), words: words as i32, spill }
     }
 
-    fn maps(&mut self, planes: Planes, blocks: usize) -> Maps {
-        let (normalization, map, mut bank) =
-            (&self.plan.normalization, planes.size, Table::default());
-        let buffer = |rows: usize| rows.next_multiple_of(4) * planes.pitch;
-        let mut words = buffer(map.height);
-        let mut maps = Maps {
-            width: map.width as i32,
-            height: map.height as i32,
-            pitch: planes.pitch as i32,
-            by_range: (normalization.stretch == Stretch::Range).into(),
-            full_scale: FULL_SCALE,
-            least_maximum: LEAST_MAXIMUM,
-            ..Maps::default()
-        };
-        if let Some(rivalry) = &normalization.rivalry {
-            let ((_, last), earlier) =
-                rivalry.inhibition.split_last().expect("inhibition has passes");
-            let passes = [(Axis::Y, &rivalry.excitation.y)]
-                .into_iter()
-                .chain(earlier.iter().map(|(axis, taps)| (*axis, taps)));
-            let mut size = map;
-            for (index, (axis, taps)) in passes.enumerate() {
-                let (along, across) = if axis == Axis::X {
-                    (&mut size.width, size.height)
-                } else {
-                    (&mut size.height, size.width)
-                };
-                *along = taps.outputs();
-                maps.pass[index] = layout::Pass {
-                    shift: 0,
-                    ..bank.pass(axis, &filter_blocks(axis, taps), across, MAP_THREADS)
-                };
-                (maps.buffers[index], maps.passes) = (words as i32, index as i32 + 1);
-                words += buffer(size.height);
-            }
-            maps.excitation = bank.taps(&filter_blocks(Axis::X, &rivalry.excitation.x));
-            maps.inhibition = bank.taps(&filter_blocks(Axis::Y, &last.clone().scaled(-1.0)));
-            maps.global = rivalry.global;
-        }
-        Maps { workspace: self.workspace(&bank, words, blocks), ..maps }
-    }
-
-    /// The launches of N, and where they leave each channel. `features` holds each feature's channel.
-    fn normalize(
-        &mut self,
-        features: &[Channel],
-        feature_maps: Planes,
-    ) -> (Vec<Normalize>, [Pooling; 5]) {
-        let (plan, each) = (self.plan, 2 * self.plan.centers.len());
-        let mut launch = |input: i32, count: usize, floors: Vec<f32>| {
-            let out =
-                if count == 1 { input } else { self.slot.planes(plan.map, floors.len()).at(0) };
-            let (maps, peaks) = (floors.len() as i32, self.slot.reserve(floors.len()) as i32);
-            Normalize {
-                masks: -1,
-                maps,
-                input,
-                count: count as i32,
-                out,
-                floors: self.table.push(&floors),
-                peaks,
-                ..Normalize::default()
-            }
-        };
-        let floors =
-            features.iter().flat_map(|&channel| vec![plan.pooling[channel as usize].floor; each]);
-        let mut launches = vec![launch(feature_maps.at(0), 1, floors.collect())];
-        launches.push(launch(
-            feature_maps.at(0),
-            each,
-            vec![plan.normalization.sum_floor().unwrap_or(0.0); features.len()],
-        ));
-        let pooling = Channel::ALL.map(|channel| {
-            let (pooling, count) = (
-                plan.pooling[channel as usize],
-                features.iter().filter(|&&c| c == channel).count(),
-            );
-            let input = launches[1].out
-                + (features.iter().position(|&c| c == channel).unwrap_or(0) * feature_maps.words())
-                    as i32;
-            if !pooling.renormalize || count == 0 {
-                return Pooling { input, count: count as i32, gain: pooling.gain };
-            }
-            launches.push(launch(input, count, vec![pooling.floor]));
-            Pooling { input: launches[launches.len() - 1].out, count: 1, gain: pooling.gain }
-        });
-        let test = plan.cut_test.map(|test| {
-            let layout::Source { at, width, height, pitch, .. } =
-                self.slot.pyramid(Base::Luminance, test.level);
-            CutTest {
-                at,
-                width,
-                height,
-                pitch,
-                change: test.change,
-                share: test.share,
-                correlation: test.correlation,
-                shifted_correlation: test.shifted_correlation,
-                reach: test.reach as i32,
-                out: 0,
-            }
-        });
-        launches[1].cut_test =
-            CutTest { out: self.slot.reserve(1) as i32, ..test.unwrap_or_default() };
-        (launches, pooling)
-    }
-
-    fn combine(
-        &mut self,
-        channels: [Pooling; 5],
-        maps: Planes,
-        outputs: Planes,
-        reported: usize,
-    ) -> Combine {
+    fn combine(&mut self, channels: [Pooling; 5], maps: Planes, outputs: Planes) -> Combine {
         let unchanged = || Separable::new(|axis| Taps::gain(axis.of(maps.size), |_| 1.0));
         let (smooth, mut bank) =
             (self.plan.smooth.clone().unwrap_or_else(unchanged), Table::default());
@@ -288,16 +143,11 @@ impl Builder<'_> {
             bank.taps(&filter_blocks(Axis::X, &smooth.x)),
             bank.taps(&filter_blocks(Axis::Y, &smooth.y)),
         );
+        // Each channel is pooled, smoothed along y, and weighted.
+        let each = (y.span as usize + 4) * maps.pitch + 4 * outputs.pitch;
         let bands = outputs.size.height.div_ceil(4);
-        // A report is its flags on a cache line, the leading channels, and the maps.
-        let (leading, leading_pitch) = (16, Plane::<u8>::pitch_for(outputs.size.width));
-        let saliency = leading + leading_pitch * outputs.size.height / 4;
-        let [stride, leading, leading_pitch, saliency] =
-            [saliency + reported * outputs.words(), leading, leading_pitch, saliency]
-                .map(|n| n as i32);
         Combine {
-            report: Report { stride, leading, leading_pitch, saliency },
-            workspace: self.workspace(&bank, 4 * channels.len() * maps.pitch, bands),
+            workspace: self.workspace(&bank, channels.len() * each, bands),
             channels,
             map_width: maps.size.width as i32,
             map_pitch: maps.pitch as i32,
@@ -306,22 +156,20 @@ impl Builder<'_> {
             y,
             maps: outputs.at(0),
             pitch: outputs.pitch as i32,
-            band_peaks: self.slot.reserve(bands) as i32,
             ..Combine::default()
         }
     }
 }
 
 fn attention(plan: &Plan, combine: &Combine) -> Attention {
-    let (rule, Combine { report, pitch, maps, cut, band_peaks, .. }) = (&plan.attention, *combine);
+    let (rule, Combine { pitch, maps, cut, leading, .. }) = (&plan.attention, *combine);
     Attention {
-        report_stride: report.stride,
         width: plan.grid.width as i32,
         height: plan.grid.height as i32,
         pitch,
         maps,
         cut,
-        band_peaks,
+        leading,
         threshold: plan.threshold,
         relative: rule.relative.into(),
         falloff: rule.falloff,
@@ -348,9 +196,10 @@ mod tests {
             for size in [(64, 64), (640, 480), (1920, 1080), (1080, 1920), (3840, 2160)] {
                 let size = Size::new(size.0, size.1);
                 let words = (48 * 1024 - 2048) / 4;
-                let program = Program::new(&Plan::new(&config, size, size.into()), words, 1);
+                let capacity = Capacity { shared_words: words, multiprocessors: 20 };
+                let program = Program::new(&Plan::new(&config, size, size.into()), capacity, 1);
                 assert!(
-                    program.is_ok_and(|p| p.maps.workspace.shared_words() <= words),
+                    program.is_ok_and(|p| p.normalizer.maps.workspace.shared_words() <= words),
                     "{size}: {:?}",
                     config.pyramid
                 );

@@ -13,37 +13,48 @@ use crate::model::reduction::{Conversion, Reduction};
 use crate::model::taps::Blocks;
 use crate::{Error, Result};
 
-const WARPS: usize = RESAMPLE_THREADS / 32;
-/// Stored samples of one row that a warp aims for.
-const STRIP_SAMPLES: usize = 800;
-
 pub struct Reducer {
     pub conversion: Conversion,
     pub resampling: Resampling,
     strips: usize,
+    shared_words: usize,
     _table: Buffer<f32>,
 }
 
-/// The strip for some output columns, and its floats of shared memory.
-fn strip(format: &PixelFormat, across: &[Blocks], columns: Range<usize>) -> (Strip, usize) {
-    let (mut strip, mut at) = (Strip { columns: columns.len() as i32, ..Strip::default() }, 0);
-    let per_word = 4 / format.sample_bytes();
-    for (plane, part) in strip.parts[..format.planes()].iter_mut().enumerate() {
-        let held = format
-            .used_components()
-            .iter()
-            .zip(across)
-            .filter(|(component, _)| component.plane == plane);
-        let (first, last) = held.fold((usize::MAX, 0), |(first, last), (component, taps)| {
-            let (reach, word) = (taps.reach(columns.clone()), |x: usize| {
-                (component.offset + x * component.step) / per_word
-            });
-            (first.min(word(reach.start)), last.max(word(reach.end - 1)))
+/// For each plane, the 4-byte words of a stored row that some output columns need.
+fn words(format: &PixelFormat, across: &[Blocks], columns: Range<usize>) -> [Range<usize>; 3] {
+    std::array::from_fn(|plane| {
+        let held = format.used_components().iter().zip(across).filter(|(c, _)| c.plane == plane);
+        // Flipped columns run backward.
+        let ends = held.flat_map(|(component, taps)| {
+            let starts = [taps.starts[columns.start], taps.starts[columns.end - 1]];
+            let samples = starts.into_iter().flat_map(|start| [start, start + taps.span - 1]);
+            samples.map(|x| (component.offset + x * component.step) * format.sample_bytes() / 4)
         });
-        *part = Part { first_word: first as i32, words: (last + 1 - first) as i32, at: at as i32 };
-        at += ((last + 1 - first) * per_word).next_multiple_of(4);
+        ends.clone().min().unwrap_or(0)..ends.max().map_or(0, |last| last + 1)
+    })
+}
+
+/// Strips of one width, and how a block shares out their words.
+struct Strips {
+    width: usize,
+    words: Vec<[Range<usize>; 3]>,
+    /// The first item of each plane, and the end. A warp stays in one plane.
+    items: [usize; 4],
+}
+
+impl Strips {
+    fn new(format: &PixelFormat, across: &[Blocks], width: usize) -> Self {
+        let outputs = across[0].outputs;
+        let strips = (0..outputs).step_by(width).map(|x| x..outputs.min(x + width));
+        let words: Vec<_> = strips.map(|columns| words(format, across, columns)).collect();
+        let mut items = [0; 4];
+        for plane in 0..3 {
+            let most = words.iter().map(|strip| strip[plane].len()).max().unwrap_or(0);
+            items[plane + 1] = items[plane] + most.next_multiple_of(32);
+        }
+        Self { width, words, items }
     }
-    (strip, at)
 }
 
 impl Reducer {
@@ -52,31 +63,20 @@ impl Reducer {
             (Reduction::new(conversion), conversion.format, Table::default());
         let size = reduction.resample[0].output_size();
         let across: Vec<_> = reduction.resample.iter().map(|taps| taps.x.blocks(1)).collect();
-        let cut = |columns: usize| -> Vec<_> {
-            (0..size.width)
-                .step_by(columns)
-                .map(|x| strip(&format, &across, x..size.width.min(x + columns)))
-                .collect()
-        };
-        let most =
-            |strips: &[(Strip, usize)]| strips.iter().map(|(_, words)| *words).max().unwrap_or(0);
-        let room = driver::shared_memory(stream.context())? / 4 / (WARPS + 2);
-        // A strip is narrower than a warp only where shared memory forces it.
-        let mut choices = (0..8).rev().map(|shift| {
-            (1 << shift, cut(1 << shift), if shift > 5 { STRIP_SAMPLES } else { room })
-        });
-        let too_wide = || {
-            Error::Cuda(format!("reducing {} to {size} is too much for the GPU", conversion.stored))
-        };
-        let (width, strips, _) =
-            choices.find(|(_, strips, words)| most(strips) <= *words).ok_or_else(too_wide)?;
+        // The widest strips that give each thread one word.
+        let mut choices = (0..=RESAMPLE_THREADS.ilog2())
+            .rev()
+            .map(|shift| Strips::new(&format, &across, 1 << shift));
+        let Strips { width, words, items } = choices
+            .find(|strips| strips.items[3] <= RESAMPLE_THREADS || strips.width == 1)
+            .expect("the last choice is taken");
+        let per_word = 4 / format.sample_bytes();
 
         let mut resampling = Resampling {
             width: size.width as i32,
             height: size.height as i32,
             strip_width: width as i32,
-            warp_words: most(&strips) as i32,
-            planes: format.planes() as i32,
+            ends: [1, 2, 3].map(|plane| items[plane] as i32),
             components: across.len() as i32,
             steps: format.components.map(|component| component.step as i32),
             wide: (format.sample_bytes() == 2).into(),
@@ -86,24 +86,35 @@ impl Reducer {
         };
         for (component, taps) in format.used_components().iter().zip(&reduction.resample) {
             let y = taps.y.blocks(1);
-            let starts: Vec<_> = y.starts.iter().map(|&start| start as i32).collect();
+            // The last group repeats its last row.
+            let rows =
+                |group: usize| [0, 1, 2, 3].map(|r| y.group((4 * group + r).min(y.outputs - 1)));
+            let groups = (0..y.outputs.div_ceil(4)).map(rows);
+            let starts: Vec<_> =
+                groups.clone().map(|rows| rows.map(|(start, _)| start as i32)).collect();
+            let weights: Vec<_> = groups
+                .flat_map(|rows| (0..y.span).map(move |k| rows.map(|(_, weights)| weights[k])))
+                .collect();
             resampling.down[component.plane] = Windows {
                 starts: table.push(&starts),
-                weights: table.push(&y.weights),
+                weights: table.push(&weights),
                 span: y.span as i32,
             };
         }
         resampling.banks = table.words().len() as i32;
-        for (first, (strip, _)) in (0..).step_by(width).zip(&strips) {
+        for (first, words) in (0..).step_by(width).zip(&words) {
             // Every bank has the same layout; the last one repeats its last column.
             let (mut bank, columns) =
                 (Table::default(), (first..first + width).map(|x| x.min(size.width - 1)));
-            bank.push(&[*strip]);
+            let parts = [0, 1, 2].map(|plane| Part {
+                shift: words[plane].start as i32 - items[plane] as i32,
+                last_word: words[plane].end as i32 - 1,
+            });
+            bank.push(&[Strip { parts }]);
             for ((component, x), windows) in
                 format.used_components().iter().zip(&across).zip(&mut resampling.across)
             {
-                let part = strip.parts[component.plane];
-                let origin = part.at - part.first_word * (4 / format.sample_bytes()) as i32;
+                let origin = -parts[component.plane].shift * per_word as i32;
                 let starts: Vec<_> = columns
                     .clone()
                     .map(|c| origin + (component.offset + x.starts[c] * component.step) as i32)
@@ -124,26 +135,34 @@ impl Reducer {
             let (decode, encode) = (table.push(&tone.decode), table.push(&tone.encode));
             resampling = Resampling { toned: 1, decode, gamut: tone.gamut, encode, ..resampling };
         }
+        // Each sample is staged as four rows, with a gap after every eighth.
+        let shared_words = resampling.bank_words as usize + 4 * (items[3] * per_word * 9 / 8);
+        if 4 * shared_words > driver::shared_memory(stream.context())? {
+            return Err(Error::Cuda(format!(
+                "reducing {} to {size} is too much for the GPU",
+                conversion.stored
+            )));
+        }
         let table = Buffer::from_slice(stream, table.words())?;
         Ok(Self {
             conversion,
             resampling: Resampling { table: table.at, ..resampling },
-            strips: strips.len(),
+            strips: words.len(),
+            shared_words,
             _table: table,
         })
     }
 
-    /// One warp for each strip of each row of `frames` pictures.
+    /// One block for each strip of each four rows of `frames` pictures.
     pub fn launch(&self, frames: usize) -> LaunchConfig {
         LaunchConfig {
             grid_dim: (
                 self.strips as u32,
-                (self.resampling.height as u32).div_ceil(WARPS as u32),
+                (self.resampling.height as u32).div_ceil(4),
                 frames as u32,
             ),
             block_dim: (RESAMPLE_THREADS as u32, 1, 1),
-            shared_mem_bytes: 4
-                * (self.resampling.bank_words + WARPS as i32 * self.resampling.warp_words) as u32,
+            shared_mem_bytes: 4 * self.shared_words as u32,
         }
     }
 }

@@ -8,7 +8,7 @@ use cudarc::driver::{CudaContext, CudaStream};
 
 use super::driver;
 use super::interop::Ptr;
-use super::layout::{CUT, DECIDED, MAPS_READY, Report, WINNER};
+use super::layout::{Attention, CUT, MAPS_FLAG, REPORT_FLAGS, VERDICT_FLAG, WINNER};
 use super::slot::Planes;
 use crate::image::{Plane, Size};
 use crate::{Analysis, Error, Result};
@@ -22,14 +22,16 @@ pub struct Reports {
     _memory: Plane,
     host: usize,
     pub device: Ptr<f32>,
-    layout: Report,
+    /// Words from one report to the next, and from its start to its maps.
+    stride: usize,
+    pub maps: usize,
     count: usize,
 }
 
 impl Reports {
-    pub fn new(context: &Arc<CudaContext>, layout: Report, count: usize) -> Result<Self> {
-        let (mut memory, mut device) =
-            (Plane::<f32>::new(Size::new(count * layout.stride as usize, 1)), 0);
+    pub fn new(context: &Arc<CudaContext>, sender: &Attention, count: usize) -> Result<Self> {
+        let stride = sender.report_stride as usize;
+        let (mut memory, mut device) = (Plane::<f32>::new(Size::new(count * stride, 1)), 0);
         driver::pin(context, &mut memory)?;
         let host = memory.padded_mut().as_mut_ptr();
         // SAFETY: the memory was just registered.
@@ -38,25 +40,29 @@ impl Reports {
             _memory: memory,
             host: host.expose_provenance(),
             device: Ptr::new(device),
-            layout,
+            stride,
+            maps: REPORT_FLAGS + (sender.maps - sender.leading) as usize,
             count,
         })
     }
 
-    fn word(&self, frame: usize, at: i32) -> *mut u32 {
+    fn word(&self, frame: usize, at: usize) -> *mut u32 {
         assert!(frame < self.count);
         std::ptr::with_exposed_provenance_mut::<u32>(self.host)
-            .wrapping_add(frame * self.layout.stride as usize + at as usize)
+            .wrapping_add(frame * self.stride + at)
     }
 
-    fn flags(&self, frame: usize) -> &AtomicU32 {
+    fn flag(&self, frame: usize, flag: usize) -> &AtomicU32 {
         // SAFETY: the word is in this memory, aligned, and only ever accessed whole.
-        unsafe { AtomicU32::from_ptr(self.word(frame, 0)) }
+        unsafe { AtomicU32::from_ptr(self.word(frame, flag)) }
     }
 
     /// Marks every report as not yet written.
     pub fn clear(&mut self) {
-        (0..self.count).for_each(|frame| self.flags(frame).store(0, Ordering::Release));
+        for frame in 0..self.count {
+            self.flag(frame, MAPS_FLAG).store(0, Ordering::Release);
+            self.flag(frame, VERDICT_FLAG).store(0, Ordering::Release);
+        }
     }
 
     /// Spins until `flag` is set, which is sooner than the stream can say that it has finished.
@@ -64,9 +70,9 @@ impl Reports {
         let mut finished = false;
         loop {
             for _ in 0..SPINS {
-                match self.flags(frame).load(Ordering::Acquire) as usize {
-                    flags if flags & flag != 0 => return Ok(flags),
-                    _ => std::hint::spin_loop(),
+                match self.flag(frame, flag).load(Ordering::Acquire) as usize {
+                    0 => std::hint::spin_loop(),
+                    value => return Ok(value),
                 }
             }
             if finished {
@@ -93,27 +99,22 @@ impl Reports {
         if maps > 1 {
             stream.synchronize()?;
         }
-        self.wait(stream, frame, MAPS_READY)?;
+        self.wait(stream, frame, MAPS_FLAG)?;
         for (index, map) in analysis.maps[..maps].iter_mut().enumerate() {
-            self.copy(
-                frame,
-                self.layout.saliency + (index * outputs.words()) as i32,
-                outputs.size,
-                map,
-            );
+            self.copy(frame, self.maps + index * outputs.words(), outputs.size, map);
         }
-        self.copy(frame, self.layout.leading, outputs.size, &mut analysis.leading);
-        let flags = self.wait(stream, frame, DECIDED)?;
+        self.copy(frame, REPORT_FLAGS, outputs.size, &mut analysis.leading);
+        let flags = self.wait(stream, frame, VERDICT_FLAG)?;
         analysis.cut = flags & CUT != 0;
         Ok((flags / WINNER)
             .checked_sub(1)
             .map(|index| (index % outputs.pitch, index / outputs.pitch)))
     }
 
-    fn copy<T: bytemuck::Pod>(&self, frame: usize, at: i32, size: Size, plane: &mut Plane<T>) {
+    fn copy<T: bytemuck::Pod>(&self, frame: usize, at: usize, size: Size, plane: &mut Plane<T>) {
         plane.reshape(size);
         let to = plane.padded_mut();
-        assert!(4 * at as usize + size_of_val(to) <= 4 * self.layout.stride as usize);
+        assert!(4 * at + size_of_val(to) <= 4 * self.stride);
         // SAFETY: the range is inside the frame's report, which the GPU has finished writing.
         to.copy_from_slice(unsafe {
             std::slice::from_raw_parts(self.word(frame, at).cast(), to.len())

@@ -1,30 +1,22 @@
-//! The order of the stages on the GPU, and what runs side by side.
+//! The frames in flight on the GPU, and what runs side by side.
 //!
 //! Frames go through in parts of up to [`BATCH`]. Each part takes the next of a few lanes, so that
 //! some can upload and compute while one keeps the frame before for them.
 
 use std::sync::Arc;
 
-use cudarc::driver::sys::CUdevice_attribute::{
-    CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR,
-    CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT,
-};
-use cudarc::driver::{CudaContext, CudaEvent, CudaStream, LaunchConfig, sys};
+use cudarc::driver::{CudaContext, CudaEvent, CudaStream, sys};
 
-use super::driver::{self, Buffer};
+use super::driver::{Buffer, Capacity};
 use super::frames;
 use super::interop::Ptr;
-use super::launch::{Kernels, argument, per_job};
-use super::layout::{
-    self, ATTENTION_THREADS, Attention, BATCH, COMBINE_THREADS, Combine, Frames, Held, MAP_THREADS,
-    Reduce, Stored,
-};
+use super::launch::Kernels;
+use super::layout::{Attention, BATCH, Frames, Held, Stored};
 use super::program::Program;
-use super::readout::{Density, READOUT_THREADS};
+use super::queue::Queue;
 use super::reducer::Reducer;
 use super::reports::Reports;
-use super::tiles::Jobs;
-use crate::backend::{Batch, Finish, Stage, cached};
+use crate::backend::{Batch, Finish, cached};
 use crate::image::{Frame, Size, Stack};
 use crate::model::attention::Step;
 use crate::model::plan::Plan;
@@ -66,15 +58,11 @@ struct Part<'a> {
 /// The frames in flight, and what is carried to the next ones.
 pub struct Sequence {
     pub program: Program,
-
     pub last: Last,
     /// Frames in a lane.
     pub capacity: usize,
     /// How many of each frame's maps come back.
     reported: usize,
-    multiprocessors: usize,
-    /// Floats of shared memory in half of one.
-    half_shared_words: usize,
     streams: Vec<Arc<CudaStream>>,
     lanes: Vec<Lane>,
     table: Buffer<f32>,
@@ -85,7 +73,7 @@ pub struct Sequence {
 impl Sequence {
     pub fn new(context: &Arc<CudaContext>, plan: &Plan, all_maps: bool) -> Result<Self> {
         let reported = if all_maps { Map::ALL.len() } else { 1 };
-        let program = Program::new(plan, driver::shared_memory(context)? / 4, reported)?;
+        let program = Program::new(plan, Capacity::of(context)?, reported)?;
         let capacity = (LANE_BYTES / 4 / program.slot_words).clamp(1, BATCH);
         let streams = (0..LANES).map(|_| context.new_stream()).collect::<Result<Vec<_>, _>>()?;
         let stream = &streams[0];
@@ -93,7 +81,7 @@ impl Sequence {
             Ok(Lane {
                 slots: Buffer::zeros(stream, capacity * program.slot_words)?,
                 staging: None,
-                reports: Reports::new(context, program.combine.report, capacity)?,
+                reports: Reports::new(context, &program.attention, capacity)?,
                 built: context.new_event(None)?,
                 done: context.new_event(None)?,
             })
@@ -103,17 +91,11 @@ impl Sequence {
             table: Buffer::from_slice(stream, program.table.words())?,
             inhibition: Buffer::zeros(stream, program.outputs.words())?,
             held: Buffer::zeros(stream, 1)?,
-
             last: Last::default(),
             program,
             capacity,
             reported,
             streams,
-            multiprocessors: context.attribute(CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT)? as usize,
-            half_shared_words: context
-                .attribute(CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_MULTIPROCESSOR)?
-                as usize
-                / 8,
         })
     }
 
@@ -196,16 +178,16 @@ impl Sequence {
 
     /// Queues a part on the next lane. The first part of a batch stays on the last stream.
     fn start(&mut self, kernels: &mut Kernels, reducer: &Reducer, part: &Part) -> Result<()> {
-        let (index, queue) =
+        let (index, turn) =
             ((self.last.lane + 1) % LANES, (self.last.stream + usize::from(part.follows)) % LANES);
-        let (count, program, stream) = (part.frames.len(), &self.program, &self.streams[queue]);
+        let (count, program, stream) = (part.frames.len(), &self.program, &self.streams[turn]);
         let [lane, previous] =
             self.lanes.get_disjoint_mut([index, self.last.lane]).expect("there are several lanes");
         let room = |staging: &Buffer<u8>| staging.count() >= count * part.staged;
         let staging =
             cached(&mut lane.staging, room, || Buffer::zeros(stream, count * part.staged))?;
-        let mut reduce = Reduce { resampling: reducer.resampling, ..program.reduce };
-        for (number, (frame, stored)) in part.frames.iter().zip(&mut reduce.stored).enumerate() {
+        let mut stored = [Stored::default(); BATCH];
+        for (number, (frame, stored)) in part.frames.iter().zip(&mut stored).enumerate() {
             // SAFETY: the staging buffer has room for each frame, and `process` waits for the results.
             *stored = frames::stored(&unsafe {
                 frames::upload(stream, frame, staging.at.add(number * part.staged))
@@ -216,111 +198,29 @@ impl Sequence {
         let before = if part.steps[0].first { first } else { self.last.slot };
         let slots =
             Frames { first, before, stride: program.slot_words as i64, table: self.table.at };
-        let prior = program.prior.map(|at| self.table.at.add(at as usize)).unwrap_or_default();
-        let combine = Combine {
-            // The readout sees the channels without the prior.
-            prior: if program.reader.is_some() { Ptr::default() } else { prior },
-            reports,
-            ..program.combine
-        };
-        let mut attention = Attention {
-            held: self.held.at,
-            inhibition: self.inhibition.at,
-            reports,
-            frames: count as i32,
-            ..program.attention
-        };
-        for (to, &Step { first, inhibition_decay, inhibition_gain, inertia_decay }) in
-            attention.steps.iter_mut().zip(part.steps)
-        {
-            *to = layout::Step {
-                first: first.into(),
-                inhibition_decay,
-                inhibition_gain,
-                inertia_decay,
-            };
-        }
-        let tiles = |jobs: &Jobs| per_job(jobs.count, count, jobs.threads, jobs.shared_words);
-
-        // Overlap shortens one frame's way; in a batch, waiting blocks would only take up room.
-        let overlap = kernels.overlaps();
         let lone = count == 1 && !part.follows && !part.leads;
-        let mut launch = |stage: Stage, config: LaunchConfig, job, more: Option<_>| {
-            let mut arguments = [argument(&slots), job, more.unwrap_or(job)];
-            if config.grid_dim.0 == 0 {
-                return Ok(());
-            }
-            // SAFETY: each kernel gets the arguments that it declares. They point into this sequence's
-            // buffers, which are drained before they are freed, and into the reducer and the frames.
-            // The upload has made the context current.
-            unsafe {
-                kernels.launch(
-                    stream,
-                    stage,
-                    config,
-                    lone && stage != Stage::CenterSurround,
-                    &mut arguments,
-                )
-            }
-        };
-        launch(Stage::Reduce, reducer.launch(count), argument(&reduce), None)?;
+        // SAFETY: this sequence's buffers are drained before they are freed, `process` waits for the
+        // reducer and the frames, and the upload has made the context current.
+        let mut queue = unsafe { Queue::new(kernels, stream, program, (slots, count), lone) };
+        queue.reduce(reducer, stored)?;
         if part.follows {
             stream.wait(&previous.built)?;
         }
-        for jobs in &program.pyramid {
-            launch(Stage::Pyramid, tiles(jobs), argument(&jobs.at), None)?;
-        }
+        queue.pyramid()?;
         if part.leads {
             lane.built.record(stream)?;
         }
-        launch(
-            Stage::Orientation,
-            tiles(&program.orientation),
-            argument(&program.orientation.at),
-            Some(argument(&program.carriers)),
-        )?;
-        launch(
-            Stage::Motion,
-            tiles(&program.motion),
-            argument(&program.motion.at),
-            Some(argument(&program.detector)),
-        )?;
-        let jobs = &program.center_surround[usize::from(count > 1)];
-        launch(Stage::CenterSurround, tiles(jobs), argument(&jobs.at), None)?;
-        for job in &program.normalize {
-            let blocks = job.maps as usize + usize::from(job.cut_test.width > 0);
-            // Blocks that start early would otherwise pair up on the first free multiprocessors.
-            let alone = if lone && overlap && blocks <= self.multiprocessors {
-                self.half_shared_words
-            } else {
-                0
-            };
-            let config = per_job(
-                blocks,
-                count,
-                MAP_THREADS,
-                program.maps.workspace.shared_words().max(alone),
-            );
-            launch(Stage::Normalize, config, argument(&program.maps), Some(argument(job)))?;
-        }
-        let bands = program.outputs.size.height.div_ceil(4);
-        launch(
-            Stage::Combine,
-            per_job(bands, count, COMBINE_THREADS, combine.workspace.shared_words()),
-            argument(&combine),
-            None,
-        )?;
-        if let Some(reader) = &program.reader {
-            let density = Density { prior, reports, ..reader.density };
-            for (job, blocks) in &reader.launches {
-                let config = per_job(*blocks, count, READOUT_THREADS, reader.shared_words);
-                launch(Stage::Readout, config, argument(job), Some(argument(&density)))?;
-            }
-        }
+        queue.saliency()?;
         if part.follows {
             stream.wait(&previous.done)?;
         }
-        launch(Stage::Attention, per_job(1, 1, ATTENTION_THREADS, 0), argument(&attention), None)?;
+        let attention = Attention {
+            held: self.held.at,
+            inhibition: self.inhibition.at,
+            reports,
+            ..program.attention
+        };
+        queue.attention(attention, part.steps)?;
         if part.leads {
             lane.done.record(stream)?;
         }
@@ -328,9 +228,8 @@ impl Sequence {
         let words = program.outputs.words();
         for frame in (0..count).filter(|_| self.reported > 1) {
             let from = first.add(frame * program.slot_words + program.outputs.at(1) as usize);
-            let to = reports.add(
-                frame * combine.report.stride as usize + combine.report.saliency as usize + words,
-            );
+            let to =
+                reports.add(frame * attention.report_stride as usize + lane.reports.maps + words);
             // SAFETY: the slot and the report both hold that many maps.
             unsafe {
                 sys::cuMemcpyAsync(
@@ -343,7 +242,7 @@ impl Sequence {
             .result()?;
         }
         let slot = first.add((count - 1) * program.slot_words);
-        self.last = Last { lane: index, stream: queue, slot, stored: reduce.stored[count - 1] };
+        self.last = Last { lane: index, stream: turn, slot, stored: stored[count - 1] };
         Ok(())
     }
 }

@@ -1,6 +1,6 @@
 //! Where each plane of a frame lies in its slot.
 
-use super::layout::{self, DIFFERENCE, PLAIN, RECTIFIED};
+use super::layout::{DIFFERENCE, Extent, PLAIN, RECTIFIED};
 use crate::image::{Plane, Size};
 use crate::model::features::{Base, SHIFTS, Source};
 use crate::model::orientation::ORIENTATIONS;
@@ -24,19 +24,24 @@ impl Planes {
         self.pitch * self.size.height
     }
 
-    /// A plane as it is stored.
-    pub fn plain(&self, index: usize) -> layout::Source {
-        let (width, height, pitch) =
-            (self.size.width as i32, self.size.height as i32, self.pitch as i32);
-        layout::Source {
-            kind: PLAIN as i32,
-            at: self.at(index),
-            width,
-            height,
-            pitch,
-            ..Default::default()
-        }
+    pub fn extent(&self) -> Extent {
+        let [width, height, pitch] =
+            [self.size.width, self.size.height, self.pitch].map(|n| n as i32);
+        Extent { width, height, pitch }
     }
+
+    /// A plane as it is stored.
+    pub fn plain(&self, index: usize) -> Samples {
+        Samples { kind: PLAIN, at: self.at(index), gain: 0.0 }
+    }
+}
+
+/// A stored plane, or what follows from it and the frame before.
+#[derive(Clone, Copy)]
+pub struct Samples {
+    pub kind: usize,
+    pub at: i32,
+    pub gain: f32,
 }
 
 #[derive(Default)]
@@ -60,9 +65,7 @@ impl Slot {
             Source::Pyramid(base) if base != Base::Luminance => Some(base),
             _ => None,
         }));
-        // Kernels read a few rows before and after a plane, and give them no weight.
-        let margin = 8 * Plane::<f32>::pitch_for(plan.levels[0].width);
-        slot.reserve(margin);
+        slot.margin(plan);
         slot.working = slot.planes(plan.levels[0], 1 + plan.opponents.planes);
         slot.upper =
             plan.levels[1..].iter().map(|&size| slot.planes(size, slot.bases.len())).collect();
@@ -78,8 +81,12 @@ impl Slot {
                     sizes.map(|size| slot.planes(size, planes)).collect()
                 },
             );
-        slot.reserve(margin);
         slot
+    }
+
+    /// Kernels read some rows before and after a plane, and give them no weight.
+    pub fn margin(&mut self, plan: &Plan) {
+        self.reserve(48 * Plane::<f32>::pitch_for(plan.levels[0].width));
     }
 
     /// Makes room for planes with the host's pitch, so that they can be copied whole.
@@ -103,34 +110,32 @@ impl Slot {
         Some(self.words).filter(|&words| i32::try_from(words).is_ok()).ok_or_else(refuse)
     }
 
+    /// A level of the pyramids. Its first plane is luminance.
+    pub fn level(&self, level: usize) -> Planes {
+        level.checked_sub(1).map_or(self.working, |index| self.upper[index])
+    }
+
     /// A level of the pyramid on `base`.
-    pub fn pyramid(&self, base: Base, level: usize) -> layout::Source {
-        if level > 0 {
-            let index = self
-                .bases
-                .iter()
-                .position(|&known| known == base)
-                .expect("every base has a pyramid");
-            return self.upper[level - 1].plain(index);
-        }
+    pub fn pyramid(&self, base: Base, level: usize) -> Samples {
+        let planes = self.level(level);
         match base {
-            Base::Luminance => self.working.plain(0),
-            Base::Opponent(plane) => self.working.plain(1 + plane),
-            Base::Rectified { opponent, sign } => layout::Source {
-                kind: RECTIFIED as i32,
-                gain: sign,
-                ..self.working.plain(1 + opponent)
-            },
-            Base::Difference(negative) => layout::Source {
-                kind: DIFFERENCE as i32,
-                gain: negative.slope(),
-                ..self.working.plain(0)
-            },
+            _ if level > 0 => {
+                let index = self.bases.iter().position(|&known| known == base);
+                planes.plain(index.expect("every base has a pyramid"))
+            }
+            Base::Luminance => planes.plain(0),
+            Base::Opponent(plane) => planes.plain(1 + plane),
+            Base::Rectified { opponent, sign } => {
+                Samples { kind: RECTIFIED, at: planes.at(1 + opponent), gain: sign }
+            }
+            Base::Difference(negative) => {
+                Samples { kind: DIFFERENCE, at: planes.at(0), gain: negative.slope() }
+            }
         }
     }
 
     /// One plane of a source at a level.
-    pub fn source(&self, source: Source, plane: usize, level: usize) -> layout::Source {
+    pub fn source(&self, source: Source, plane: usize, level: usize) -> Samples {
         match source {
             Source::Pyramid(base) => self.pyramid(base, level),
             Source::Orientation => self.oriented[level].plain(plane),

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 
 use bytemuck::Pod;
 
-use super::layout::{self, Bank, Pass};
+use super::layout::{self, Bank};
 use crate::model::taps::{Axis, Blocks, Taps};
 
 /// Places count 4-byte words, and are multiples of four for 16-byte loads.
@@ -55,37 +55,9 @@ impl Table {
             outputs: blocks.outputs as i32,
         }
     }
-
-    /// Adds a filter over `lines` rows or columns, for a block of `threads`.
-    pub fn pass(&mut self, axis: Axis, blocks: &Blocks, lines: usize, threads: usize) -> Pass {
-        let lines = if axis == Axis::Y { lines.next_multiple_of(4) } else { lines };
-        let items = blocks.starts.len() * lines;
-        // Four lines a thread pay off once they occupy a third of the block, or a few warps for long.
-        let parts = (threads / items).min(blocks.span / 8).clamp(1, 16);
-        let wide = 3 * items >= 4 * threads || (axis == Axis::Y && 2 * items >= threads - 64);
-        let split = if wide { -1 } else { parts.ilog2() as i32 };
-        Pass {
-            taps: self.taps(blocks),
-            along_x: (axis == Axis::X).into(),
-            lines: lines as i32,
-            split,
-            shift: row_shift(blocks),
-        }
-    }
 }
 
 /// Four outputs at a time; along x, the inputs come in fours too.
 pub fn filter_blocks(axis: Axis, taps: &Taps) -> Blocks {
     taps.aligned_blocks(4, if axis == Axis::X { 4 } else { 1 })
-}
-
-/// The `shift` of the kernels' `filter_x`: log₂ of the decimation, as far as it matters to banks.
-pub fn row_shift(blocks: &Blocks) -> i32 {
-    let steps = blocks.starts.windows(2).map(|pair| pair[0].abs_diff(pair[1]) / 4);
-    steps.max().unwrap_or(1).clamp(1, 8).ilog2() as i32
-}
-
-/// The pitch that `filter_x` wants in shared memory where it decimates.
-pub fn skewed_pitch(width: usize) -> usize {
-    (width + 28).next_multiple_of(32) - 28
 }

@@ -7,9 +7,6 @@ use crate::image::MAX_SIDE;
 use crate::model::Channel;
 use crate::{Error, Result};
 
-/// The most halvings from a center to the map: a cell's footprint must fit one GPU tile.
-const MAX_HALVINGS: usize = 5;
-
 fn check(key: &str, value: f64, range: RangeInclusive<f64>) -> Result<()> {
     require(range.contains(&value), || {
         format!("{key} is {value}; it must be {} to {}", range.start(), range.end())
@@ -59,16 +56,11 @@ impl Config {
         check("pyramid.map_level", *map_level as f64, 0.0..=8.0)?;
         check("pyramid.border_fade", *border_fade, 0.0..=0.5)?;
         let rising = |levels: &[usize]| levels.is_sorted_by(|a, b| a < b);
-        let allowed = map_level.saturating_sub(MAX_HALVINGS)..=*map_level;
-        require(
-            !centers.is_empty() && rising(centers) && centers.iter().all(|c| allowed.contains(c)),
-            || {
-                let (lowest, highest) = (allowed.start(), allowed.end());
-                format!(
-                    "pyramid.centers is {centers:?}; with this map_level it must be rising levels from {lowest} to {highest}"
-                )
-            },
-        )?;
+        require(rising(centers) && centers.last().is_some_and(|last| last <= map_level), || {
+            format!(
+                "pyramid.centers is {centers:?}; with this map_level it must be rising levels from 0 to {map_level}"
+            )
+        })?;
         require(
             deltas.len() == 2 && rising(deltas) && deltas.iter().all(|d| (2..=6).contains(d)),
             || format!("pyramid.deltas is {deltas:?}; it must be two rising numbers from 2 to 6"),

@@ -1,7 +1,7 @@
 //! The arguments of the `readout` kernel. Places are as in the engine's other kernels.
 
 use crate::backend::cuda::interop::{Ptr, shared_with_kernels};
-use crate::backend::cuda::layout::{Report, Taps};
+use crate::backend::cuda::layout::Taps;
 
 shared_with_kernels! {
     "kernels/readout_layout.cuh";
@@ -60,8 +60,6 @@ shared_with_kernels! {
     struct Density {
         /// Null for none.
         prior: Ptr<f32>,
-        reports: Ptr<f32>,
-        report: Report,
         logits: Tensor,
         blocks: Tensor,
         x: Taps,
@@ -73,7 +71,6 @@ shared_with_kernels! {
         pitch: i32,
         /// For each band: its sum, and the lowest and highest of its share of the blocks.
         partial: i32,
-        band_peaks: i32,
         contrast: i32,
     }
 }

@@ -5,7 +5,6 @@ mod layout;
 
 use self::layout::{BAND, CONVOLVE, DISTRIBUTE, EXPONENTIATE, FEED, Launch, MEAN, TILE};
 pub use self::layout::{Density, READOUT_THREADS};
-use super::layout::Combine;
 use super::slot::{Planes, Slot};
 use super::table::Table;
 use crate::model::readout::{self, Conv, DEPTH, Layer, QUAD, Readout, Tensor};
@@ -34,13 +33,7 @@ struct Builder<'a> {
 
 impl Reader {
     /// It reads what `combine` leaves in `outputs`, and writes saliency anew.
-    pub fn new(
-        readout: &Readout,
-        combine: &Combine,
-        outputs: Planes,
-        slot: &mut Slot,
-        table: &mut Table,
-    ) -> Self {
+    pub fn new(readout: &Readout, outputs: Planes, slot: &mut Slot, table: &mut Table) -> Self {
         let mut builder = Builder { arena: slot.reserve(readout.words), table };
         let mut launches = vec![builder.feeds(&readout.feeds, slot.working, outputs)];
         launches.extend(readout.layers.iter().map(|layer| match layer {
@@ -58,17 +51,15 @@ impl Reader {
         );
         let [x, y] = builder.taps(&readout.enlarge);
         let density = Density {
-            report: combine.report,
             logits: builder.tensor(&readout.logits),
             blocks: builder.tensor(&readout.blocks),
             x,
             y,
             bias: table.push(readout.bias.padded()),
             depth: DEPTH,
-            maps: combine.maps,
-            pitch: combine.pitch,
+            maps: outputs.at(0),
+            pitch: outputs.pitch as i32,
             partial: slot.reserve(3 * QUAD * bands) as i32,
-            band_peaks: combine.band_peaks,
             contrast: slot.reserve(1) as i32,
             ..Density::default()
         };

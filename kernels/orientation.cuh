@@ -1,4 +1,5 @@
 // Oriented energy of one tile of a luminance level. src/model/orientation.rs gives the math.
+#pragma once
 #include "common.cuh"
 
 constexpr int RADIUS = 4, BLUR_RADIUS = 2;
@@ -6,7 +7,7 @@ constexpr int INNER = ORIENTATION_TILE + 2 * RADIUS, OUTER = INNER + 2 * BLUR_RA
 // The level is read in aligned fours, which takes SPARE more columns on each side.
 constexpr int SPARE = 2, WIDE = OUTER + 2 * SPARE;
 // Rows for each thread.
-constexpr int ROWS = ORIENTATION_TILE * ORIENTATION_TILE / ORIENTATION_THREADS;
+constexpr int ROWS = ORIENTATION_TILE * ORIENTATION_TILE / DERIVE_THREADS;
 
 // Nine samples folded around their center: sums for symmetric taps, differences for the others.
 struct Folded {
@@ -37,15 +38,15 @@ __forceinline__ float blur(const float* center, const float* t) {
     return center[0] * t[0] + (center[-1] + center[1]) * t[1] + (center[-2] + center[2]) * t[2];
 }
 
-extern "C" __global__ void __launch_bounds__(ORIENTATION_THREADS) orientation(Frames frames, int jobs, Carriers carriers) {
+__forceinline__ void orientation(const Frames& frames, const Derived& job, const Carriers& carriers) {
     __shared__ __align__(16) float level[OUTER][WIDE], laplacian[INNER][INNER];
-    const Derived job = fetch_job<Derived>(frames, jobs);
     float* slot = slot_now(frames);
     const auto inside = [&](int x, int y) { return unsigned(x) < job.width && unsigned(y) < job.height; };
-// A level's padding is 0.
+    // A level's padding is 0.
     const auto load = [&](int i) {
-        const int margin = RADIUS + BLUR_RADIUS, x = job.left - margin - SPARE + i % (WIDE / 4) * 4, y = job.top - margin + i / (WIDE / 4);
-        return inside(x, y) ? quad(slot + job.input + y * job.pitch + x) : float4{};
+        const int margin = RADIUS + BLUR_RADIUS, x = job.left - margin - SPARE + i % (WIDE / 4) * 4,
+                  y = job.top - margin + i / (WIDE / 4);
+        return inside(x, y) ? quad(slot + (job.input + y * job.pitch + x)) : float4{};
     };
     // The gains of the Laplacian's columns and rows: for the blur, and for the energy.
     __shared__ float gains[2][2][INNER];
@@ -61,13 +62,14 @@ extern "C" __global__ void __launch_bounds__(ORIENTATION_THREADS) orientation(Fr
     __syncthreads();
 
     // Each thread takes a strip of one column, so that neighboring rows share their blur along x.
-    constexpr int STRIPS = ORIENTATION_THREADS / INNER, STRIP = (INNER + STRIPS - 1) / STRIPS;
+    constexpr int STRIPS = DERIVE_THREADS / INNER, STRIP = (INNER + STRIPS - 1) / STRIPS;
     if (threadIdx.x < STRIPS * INNER) {
         // The last strip starts inside the one before.
         const int column = threadIdx.x % INNER, strip = threadIdx.x / INNER, first = min(strip * STRIP, INNER - STRIP);
         float across[STRIP + 2 * BLUR_RADIUS];
 #pragma unroll
-        for (int r = 0; r < STRIP + 2 * BLUR_RADIUS; r++) across[r] = blur(&level[first + r][column + BLUR_RADIUS + SPARE], carriers.blur);
+        for (int r = 0; r < STRIP + 2 * BLUR_RADIUS; r++)
+            across[r] = blur(&level[first + r][column + BLUR_RADIUS + SPARE], carriers.blur);
 #pragma unroll
         for (int r = 0; r < STRIP; r++) {
             // The gain is 0 outside the level, and so is the level.
@@ -79,10 +81,11 @@ extern "C" __global__ void __launch_bounds__(ORIENTATION_THREADS) orientation(Fr
     }
     __syncthreads();
 
-    const int column = threadIdx.x % ORIENTATION_TILE, first = threadIdx.x / ORIENTATION_TILE * ROWS, x = job.left + column;
+    const int column = threadIdx.x % ORIENTATION_TILE, first = threadIdx.x / ORIENTATION_TILE * ROWS,
+              x = job.left + column;
     if (!inside(x, job.top + first)) return;
     const float column_gain = gains[1][0][column + RADIUS];
-    float* out = slot + job.out + (job.top + first) * job.pitch + x;
+    float* out = settled(slot + (job.out + (job.top + first) * job.pitch + x));
     // The sums along x: plain, axial (2) and diagonal (2).
     float sums[5][ROWS + 2 * RADIUS];
 #pragma unroll
