@@ -95,11 +95,7 @@ impl Analyze {
         tasks.iter().try_for_each(|task| task.outputs.check_names())?;
         let kept = self.kept.iter().chain(&self.prior.mask).chain(&self.prior.bias);
         let outputs = tasks.iter().flat_map(|task| task.outputs.files()).map(|(_, path)| path);
-        check_overwriting(
-            tasks.iter().map(|task| &task.input),
-            outputs,
-            &kept.cloned().collect::<Vec<_>>(),
-        )
+        check_overwriting(tasks.iter().map(|task| &task.input), outputs, kept)
     }
 
     /// [`Analyze::run`], with an engine for the first worker that outlives the call. One that is
@@ -113,8 +109,7 @@ impl Analyze {
         self.check(tasks)?;
         let prior = self.prior.load()?;
         let _folders = prepare_folders(tasks)?;
-        let cores = std::thread::available_parallelism().map_or(1, NonZero::get);
-        let threads = if self.options.threads == 0 { cores } else { self.options.threads };
+        let threads = threads(&self.options);
         // Live inputs have no end, so none may wait for another.
         let live =
             tasks.iter().filter(|task| matches!(task.input, Input::Camera(_) | Input::Url(_)));
@@ -283,6 +278,14 @@ impl Crew<'_> {
         engine.set_prior(self.prior.clone());
         self.announce.call_once(|| (self.tell)(Event::Device(&device, self.workers)));
         Ok(engine)
+    }
+}
+
+/// The threads of a whole job.
+pub(super) fn threads(options: &Options) -> usize {
+    match options.threads {
+        0 => std::thread::available_parallelism().map_or(1, NonZero::get),
+        threads => threads,
     }
 }
 

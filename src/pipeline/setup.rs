@@ -1,10 +1,9 @@
 //! What the jobs on one recording have in common.
 
-use std::num::NonZero;
 use std::path::PathBuf;
 
 use super::Event;
-use super::analyze::engine_for;
+use super::analyze::{engine_for, threads};
 use super::tasks::check_overwriting;
 use crate::source::{Info, Input, Kind, Prior, Source, SourceOptions};
 use crate::{Config, Engine, Error, Options, Result, Stop};
@@ -36,14 +35,11 @@ impl Setup {
     ) -> Result<()> {
         self.config.validate()?;
         let kept = self.kept.iter().chain(&self.prior.mask).chain(&self.prior.bias).chain(read);
-        check_overwriting([input], outputs.into_iter().cloned(), &kept.cloned().collect::<Vec<_>>())
+        check_overwriting([input], outputs.into_iter().cloned(), kept)
     }
 
     pub(super) fn threads(&self) -> usize {
-        match self.options.threads {
-            0 => std::thread::available_parallelism().map_or(1, NonZero::get),
-            threads => threads,
-        }
+        threads(&self.options)
     }
 
     pub(super) fn open(&self, input: &Input, sound: bool) -> Result<Box<dyn Source>> {

@@ -221,12 +221,12 @@ impl Identity {
 }
 
 /// Refuses an output that would overwrite an input, one of the `kept` files or another output.
-pub(super) fn check_overwriting<'a>(
-    inputs: impl IntoIterator<Item = &'a Input>,
+pub(super) fn check_overwriting<'a, 'b>(
+    inputs: impl IntoIterator<Item = &'b Input>,
     outputs: impl IntoIterator<Item = PathBuf>,
-    kept: &[PathBuf],
+    kept: impl IntoIterator<Item = &'a PathBuf>,
 ) -> Result<()> {
-    let mut read = kept.to_vec();
+    let mut read: Vec<_> = kept.into_iter().cloned().collect();
     for input in inputs {
         match input {
             Input::File(path) => read.push(path.clone()),
