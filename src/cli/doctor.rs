@@ -1,7 +1,7 @@
 //! `saliens doctor`.
 
 use anyhow::Result;
-use saliens::source::Ffmpeg;
+use saliens::source::{Ffmpeg, gpu_codecs};
 use saliens::{Backend, Engine, Frame, Options, PixelFormat, Size};
 
 use super::{Shared, console};
@@ -34,13 +34,13 @@ pub fn run(shared: &Shared) -> Result<()> {
         "back end",
         tried.as_ref().map_or_else(|why| format!("failed: {why}"), Clone::clone),
     ));
-    let Ffmpeg { version, decoders, missing, nvdec, encoder } = Ffmpeg::find();
+    let Ffmpeg { version, decoders, missing, encoder } = Ffmpeg::find();
     let list = |names: &[&str]| if names.is_empty() { "none".into() } else { names.join(", ") };
     lines.push(("FFmpeg", version));
     lines.push(("decoders", format!("{} (missing: {})", list(&decoders), list(&missing))));
     lines.push((
         "hardware decoding",
-        format!("NVDEC, with the CUDA back end, for: {}", list(&nvdec)),
+        format!("NVDEC, with the CUDA back end, for: {}", list(&gpu_codecs())),
     ));
     lines.push(("encoder", encoder.unwrap_or_else(|| "none, so no video can be rendered".into())));
     #[cfg(feature = "camera")]

@@ -20,7 +20,7 @@ pub use input::Input;
 pub use prior::Prior;
 pub use sequence::Pattern;
 pub use still::{decode_picture, read_picture};
-pub use video::{Ffmpeg, MAX_VIDEO_PIXELS, Sound};
+pub use video::{Ffmpeg, MAX_VIDEO_PIXELS, Reserve, Sound, gpu_codecs};
 pub(crate) use video::{init_ffmpeg, video_encoder};
 
 use crate::image::Rect;
@@ -79,6 +79,8 @@ pub struct SourceOptions {
     pub software: bool,
     /// How many inputs are read at once, and share the GPU's decoders and memory.
     pub inputs: usize,
+    /// Shared by the inputs that are opened with these options, or with clones of them.
+    pub reserve: Reserve,
     /// Find letterbox and pillarbox bars, and crop them: the config's `picture.remove_bars`.
     pub remove_bars: bool,
     /// Frames a second of numbered pictures and the demo, in place of [`DEFAULT_RATE`].

@@ -92,6 +92,19 @@ impl Folder {
         self.run(&format!("ffmpeg -v error -y {arguments}")).ok();
     }
 
+    /// The bytes of `ffmpeg ARGUMENTS NAME`. They are kept in the folder that `SALIENS_CLIPS` names, if
+    /// any, which can then serve a machine whose FFmpeg lacks the encoders.
+    #[track_caller]
+    pub fn clip(&self, arguments: &str, name: &str) -> Vec<u8> {
+        let folder = std::env::var_os("SALIENS_CLIPS");
+        let path =
+            folder.map_or_else(|| self.path(name), |folder| PathBuf::from(folder).join(name));
+        if !path.exists() {
+            self.ffmpeg(&format!("{arguments} '{}'", path.display()));
+        }
+        fs::read(path).unwrap()
+    }
+
     /// The values of `entries`, as ffprobe gives them.
     #[track_caller]
     pub fn probe(&self, entries: &str) -> Vec<String> {

@@ -65,6 +65,32 @@ fn frames_keep_their_times_when_the_first_are_lost() {
 }
 
 #[test]
+fn segments_that_are_joined_are_not_damaged() {
+    for codec in ["libx264", "libx265 -x265-params log-level=none:open-gop=0", "mpeg2video"] {
+        let folder = Folder::new();
+        folder
+            .ffmpeg(&format!("{BUSY_VIDEO} -g 10 -c:v {codec} -f segment -segment_time 0.4 %d.ts"));
+        folder.run("cat ?.ts > all.ts").ok();
+        assert_eq!(folder.records("all.ts").len(), 50, "{codec}");
+    }
+}
+
+#[test]
+fn a_packet_that_is_lost_within_a_key_frame_is_no_join() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{BUSY_VIDEO} -g 10 -c:v libx265 -x265-params log-level=none a.ts"));
+    let (whole, packets) =
+        (folder.read("a.ts"), folder.probe("-show_entries packet=pos,flags a.ts"));
+    let keys = packets.chunks(2).filter(|packet| packet[1].starts_with('K'));
+    let keys: Vec<usize> = keys.map(|packet| packet[0].parse().unwrap()).collect();
+    // The second comes before the decoder's threads have given a frame.
+    for key in [keys[1], keys[3]] {
+        folder.write("b.ts", [&whole[..key + 17 * 188], &whole[key + 18 * 188..]].concat());
+        folder.analyze("b.ts --threads 16").fails(1, "damaged or truncated");
+    }
+}
+
+#[test]
 fn a_truncated_picture_is_refused() {
     let folder = Folder::new();
     for name in ["a.jpg", "a.png", "a.webp", "a.tif", "a.bmp", "a.ppm"] {
@@ -96,4 +122,88 @@ fn a_header_past_the_limits_is_refused_in_little_memory() {
             .run(&format!("ulimit -v 1000000; saliens analyze -q {name}"))
             .fails(1, "the limit is");
     }
+}
+
+/// Harms a file at a byte.
+type Harm = fn(&mut Vec<u8>, usize, &mut fastrand::Rng);
+
+const HARMS: [(&str, Harm); 5] = [
+    ("cut", |bytes, at, _| bytes.truncate(at)),
+    ("zeroed", |bytes, at, _| bytes[at / 512 * 512..][..512].fill(0)),
+    ("random", |bytes, at, random| random.fill(&mut bytes[at..][..32])),
+    ("flipped", |bytes, at, random| bytes[at] ^= random.u8(1..)),
+    ("lost", |bytes, at, _| drop(bytes.drain(at / 188 * 188..at / 188 * 188 + 188))),
+];
+
+/// Prints how often NVDEC and software agree in the message, the names and the frames.
+///
+/// Frames from where software has taken over need not agree: FFmpeg leaves what it cannot decode as
+/// its buffer last held it.
+#[test]
+#[ignore = "needs an NVIDIA GPU"]
+fn cuda_decoding_reports_damage_as_software_does() {
+    const COPIES: usize = 20;
+    let (x264, x265) = ("-c:v libx264", "-c:v libx265 -x265-params log-level=none");
+    let clips = [
+        ("h264.mp4", "-c:v libx264 -movflags faststart"),
+        ("h264.mkv", "-c:v libx264 -profile:v baseline -slices 3"),
+        ("h264.ts", x264),
+        ("hevc.mp4", "-c:v libx265 -x265-params log-level=none -movflags faststart"),
+        ("hevc.mkv", x265),
+        ("hevc.ts", x265),
+        ("vp9.mkv", "-c:v libvpx-vp9 -deadline realtime -b:v 1M"),
+    ];
+    let (folder, mut random, mut groups) = (Folder::new(), fastrand::Rng::with_seed(1), Vec::new());
+    let scene =
+        "-f lavfi -i testsrc2=s=640x360:r=25:d=2,noise=alls=6:allf=t -pix_fmt yuv420p -g 20";
+    for (name, encoding) in clips {
+        let whole = folder.clip(&format!("{scene} {encoding}"), name);
+        for (kind, harm) in HARMS.into_iter().filter(|h| h.0 != "lost" || name.ends_with(".ts")) {
+            for copy in 0..COPIES {
+                let mut bytes = whole.clone();
+                harm(&mut bytes, random.usize(whole.len() / 10..whole.len() - 512), &mut random);
+                folder.write(&format!("in/{copy}-{kind}-{name}"), bytes);
+            }
+            groups.push(format!("{kind}-{name}"));
+        }
+    }
+    // Each file gets one thread, since the time in a message depends on how far the threads read ahead.
+    let runs = [("gpu", ""), ("software", "--software-decoding")].map(|(out, option)| {
+        let outputs = "--set picture.longer_side=64 --maps --targets --backend cuda --threads 14";
+        let run = folder.run(&format!("saliens analyze -v in --out-dir {out} {outputs} {option}"));
+        assert_eq!(run.code, Some(1), "{run:?}");
+        (out, folder.list(out), run.stderr.replace(&format!("{out}/"), ""))
+    });
+    let mut disagreements = 0;
+    for group in &groups {
+        let (mut reported, mut told_alike, mut agreeing) = (0, 0, 0);
+        for name in (0..COPIES).map(|copy| format!("{copy}-{group}")) {
+            let after = |log: &str, start: String| {
+                log.lines().find_map(|line| line.strip_prefix(&start).map(String::from))
+            };
+            let taken_over =
+                after(&runs[0].2, format!("in/{name}: decoding goes on the plain way from frame "));
+            let from_gpu = taken_over.map_or(usize::MAX, |frame| frame.parse().unwrap());
+            let [gpu, software] = runs.each_ref().map(|(out, files, log)| {
+                let files: Vec<_> = files.iter().filter(|file| file.starts_with(&name)).collect();
+                let path =
+                    |end| format!("{out}/{}", files.iter().find(|f| f.ends_with(end)).unwrap());
+                let frames = (!files.is_empty()).then(|| {
+                    let maps = folder.array(&path(".npy"));
+                    let maps: Vec<_> = (0..from_gpu.min(maps.shape[0] as usize))
+                        .map(|n| maps.frame(n).to_vec())
+                        .collect();
+                    (times(&records(&folder.text(&path(".jsonl")))), maps)
+                });
+                ((after(log, format!("error: in/{name}")), files), frames)
+            });
+            reported += usize::from(software.0.0.is_some());
+            told_alike += usize::from(gpu.0 == software.0);
+            agreeing += usize::from(gpu == software);
+        }
+        println!("{group}: {reported} reported, {told_alike} told alike, {agreeing} agree");
+        disagreements += COPIES - agreeing;
+    }
+    // Some damage is valid to the hardware, and not to FFmpeg.
+    assert!(100 * disagreements <= 3 * COPIES * groups.len(), "{disagreements} disagree");
 }

@@ -1,66 +1,107 @@
 //! A file that is decoded in parts, or on a GPU, gives the bytes of plain decoding.
 
+use self::Fate::{Plain, Split, Whole};
 use crate::common::Folder;
 
 const SCENE: &str = "-f lavfi -i testsrc2=s=192x144:r=25:d=10";
 /// Small maps keep the test quick.
-const OUTPUTS: &str = "--set picture.longer_side=64 --maps maps.npy --targets targets.jsonl";
+const OUTPUTS: &str = "--set picture.longer_side=64 --maps --targets";
 
-/// A file's name, how it is encoded, whether it has several parts, and whether they hold to the end.
-const CASES: [(&str, &str, bool, bool); 11] = [
-    ("closed.mp4", "-c:v libx264 -g 30 -bf 3", true, true),
-    ("open.mp4", "-c:v libx264 -g 35 -bf 3 -x264-params open-gop=1:b-adapt=0", true, true),
-    ("stream.ts", "-c:v libx264 -g 30", true, true),
-    (
-        "open.mkv",
-        "-c:v libx265 -preset ultrafast -pix_fmt yuv420p10le -x265-params keyint=35:log-level=none",
-        true,
-        true,
-    ),
-    ("vp9.webm", "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -g 30", true, true),
-    ("variable.mp4", r"-vf 'select=mod(n\,7)*mod(n\,5)' -vsync vfr -c:v libx264 -g 30", true, true),
-    (
-        "cuts.mp4",
-        r"-vf 'vflip=enable=gt(mod(t\,5)\,2.6),negate=enable=gt(mod(t\,5)\,2.6)' -c:v libx264",
-        true,
-        true,
-    ),
-    ("bars.mp4", "-vf pad=192:200:0:28 -c:v libx264 -g 30", true, true),
-    ("one-key.mp4", "-c:v libx264 -g 999", false, true),
-    ("no-times.h264", "-c:v libx264 -g 30", false, true),
-    ("refresh.mp4", "-c:v libx264 -g 30 -x264-params intra-refresh=1", true, false),
-];
+const X264: &str = "-c:v libx264 -g 30";
+const OPEN_X264: &str = "-c:v libx264 -g 35 -bf 3 -x264-params open-gop=1:b-adapt=0";
+const X265: &str = "-c:v libx265 -preset ultrafast -x265-params keyint=35:log-level=none";
 
-/// Compares with plain decoding, and returns the log.
-fn assert_same(folder: &Folder, name: &str, backend: &str, decoders: usize, code: i32) -> String {
-    let ending = if code == 0 { "" } else { ".partial" };
-    let run = |options: &str| {
-        let run = folder
-            .run(&format!("saliens analyze -v {name} {OUTPUTS} --backend {backend} {options}"));
-        assert_eq!(run.code, Some(code), "{name}: {}", run.stderr);
-        (
-            [format!("maps{ending}.npy"), format!("targets{ending}.jsonl")]
-                .map(|file| folder.read(&file)),
-            run.stderr,
-        )
+/// What becomes of a file that is decoded in parts.
+#[derive(Clone, Copy, Debug, PartialEq)]
+enum Fate {
+    Split,
+    Whole,
+    /// Plain decoding takes over.
+    Plain,
+}
+
+/// A file's fates: with three decoders in software, with three on a GPU, and with one there.
+type Fates = [Fate; 3];
+
+const SPLITS: Fates = [Split, Split, Whole];
+
+/// Each file's name, what follows the scene in FFmpeg's command, and its fates.
+fn cases() -> Vec<(&'static str, String, Fates)> {
+    let again = |options: &str| format!("{X264} first.mp4 && ffmpeg -v error -y {options}");
+    let joined = |a: &str, b: &str| format!("{a} a.ts {b} b.ts && cat a.ts b.ts");
+    let turned = "-c copy -bsf:v h264_metadata=display_orientation=insert:rotate=90";
+    let uneven = r"'select=mod(n\,7)*mod(n\,5)' -vsync vfr";
+    let cut = r"vflip=enable=gt(mod(t\,5)\,2.6),negate=enable=gt(mod(t\,5)\,2.6)";
+    let shape = "drawbox=c=black:t=fill,drawbox=0:24:192:96:gray:fill";
+    let late = format!("{OPEN_X264} -frames:v 240 all.ts && tail -c +9401 all.ts >");
+    let recolored = |codec| joined(codec, &format!("{codec} -colorspace bt709"));
+    let remuxed = recolored("-c:v libx265 -x265-params log-level=none:open-gop=0:keyint=70")
+        + " | ffmpeg -v error -i - -c copy";
+    vec![
+        ("closed.mp4", format!("{X264} -bf 3"), SPLITS),
+        ("open.mp4", OPEN_X264.into(), SPLITS),
+        ("stream.ts", X264.into(), SPLITS),
+        ("open.mkv", format!("{X265} -pix_fmt yuv420p10le"), SPLITS),
+        ("deep.ts", format!("{X265} -pix_fmt yuv420p12le -color_range pc"), SPLITS),
+        ("vp9.webm", "-c:v libvpx-vp9 -deadline realtime -cpu-used 8 -g 30".into(), SPLITS),
+        ("variable.mp4", format!("-vf {uneven} {X264}"), SPLITS),
+        ("cuts.mp4", format!("-vf '{cut}' -c:v libx264"), SPLITS),
+        ("bars.mp4", format!("-vf pad=192:200:0:28 {X264}"), SPLITS),
+        ("frame.mp4", format!("-vf pad=250:190:28:22 {X265} -pix_fmt yuv420p10le"), SPLITS),
+        ("shape.mp4", format!("-vf {shape} {X264}"), SPLITS),
+        ("fields.mp4", format!("-flags +ildct+ilme {X264} -pix_fmt yuvj420p"), SPLITS),
+        ("edited.mp4", again("-ss 1.5 -i first.mp4 -c copy"), SPLITS),
+        ("turned.mp4", again(&format!("-i first.mp4 {turned}")), SPLITS),
+        ("late.ts", late, [Plain, Split, Whole]),
+        ("one-key.mp4", "-c:v libx264 -g 999".into(), [Whole; 3]),
+        ("no-times.h264", X264.into(), [Whole; 3]),
+        ("decoding-times.avi", X264.into(), [Whole; 3]),
+        ("refresh.mp4", format!("{X264} -x264-params intra-refresh=1"), [Plain, Plain, Whole]),
+        ("twice.ts", joined(&format!("{X264} -output_ts_offset 20"), X264) + " >", [Plain; 3]),
+        ("recolored.ts", recolored(X264) + " >", [Plain; 3]),
+        ("recolored.mkv", remuxed, [Split, Plain, Plain]),
+    ]
+}
+
+/// Analyzes the folder `clips`, compares with plain decoding, and returns each file's fate.
+fn fates(folder: &Folder, backend: &str, options: &str) -> impl Fn(&str) -> (Fate, bool) + use<> {
+    let run = |out: &str, options: &str| {
+        let arguments = format!("clips --out-dir {out} {OUTPUTS} --backend {backend} {options}");
+        folder.run(&format!("saliens analyze -v {arguments}")).stderr
     };
-    let ((plain, _), (split, log)) =
-        (run("--software-decoding"), run(&format!("--decoders {decoders}")));
-    assert!(split == plain, "{name} differs with {decoders} decoders");
-    log
+    if !folder.path("plain").exists() {
+        run("plain", "--software-decoding");
+    }
+    let log = run("fast", options);
+    assert_eq!(folder.list("fast"), folder.list("plain"));
+    let read = |out: &str, name: &str| folder.read(&format!("{out}/{name}"));
+    let mut differing = folder.list("fast");
+    differing.retain(|name| read("fast", name) != read("plain", name));
+    assert!(differing.is_empty(), "{differing:?} differ with {options}");
+    move |name| {
+        let path = format!("clips/{name}");
+        let says = |words| log.lines().any(|line| line.contains(&path) && line.contains(words));
+        let split = if says("in parts") { Split } else { Whole };
+        (if says("plain way") { Plain } else { split }, says("on the GPU"))
+    }
+}
+
+fn with_clips() -> Folder {
+    let folder = Folder::new();
+    for (name, encoding, _) in cases() {
+        let clip = folder.clip(&format!("{SCENE} -pix_fmt yuv420p {encoding}"), name);
+        folder.write(&format!("clips/{name}"), clip);
+    }
+    folder
 }
 
 #[test]
 fn parts_give_the_bytes_of_plain_decoding() {
-    let folder = Folder::new();
-    for (index, (name, encoding, splits, holds)) in CASES.into_iter().enumerate() {
-        folder.ffmpeg(&format!("{SCENE} -pix_fmt yuv420p {encoding} {name}"));
-        let log = assert_same(&folder, name, "cpu", 2 + index % 2, 0);
-        assert_eq!(
-            (log.contains("decoder 1 starts"), !log.contains("plain way")),
-            (splits, holds),
-            "{name}: {log}"
-        );
+    let folder = with_clips();
+    let fate_of = fates(&folder, "cpu", "--decoders 3");
+    assert_eq!(folder.list("fast").len(), 3 * cases().len());
+    for (name, _, [fate, ..]) in cases() {
+        assert_eq!(fate_of(name), (fate, false), "{name}");
     }
 }
 
@@ -71,26 +112,33 @@ fn damage_is_left_to_plain_decoding() {
         "{SCENE} -pix_fmt yuv420p -c:v libx264 -g 30 -movflags faststart whole.mp4"
     ));
     let whole = folder.read("whole.mp4");
-    folder.write("short.mp4", &whole[..whole.len() * 4 / 5]);
-    assert!(assert_same(&folder, "short.mp4", "cpu", 3, 1).contains("damaged or truncated"));
+    folder.write("clips/short.mp4", &whole[..whole.len() * 4 / 5]);
+    // The loss is read long before the first frame is given, and HEVC's decoder does not notice it.
+    folder.ffmpeg(&format!("{SCENE} -pix_fmt yuv420p {X265} whole.ts"));
+    let whole = folder.read("whole.ts");
+    let holed = (whole.len() / 188 / 8..).map(|packet| packet * 188).find(|&at| whole[at + 1] == 1);
+    folder.write(
+        "clips/holed.ts",
+        [&whole[..holed.unwrap()], &whole[holed.unwrap() + 188..]].concat(),
+    );
+    let fate_of = fates(&folder, "cpu", "--decoders 2");
+    for name in ["short.mp4", "holed.ts"] {
+        assert_eq!(fate_of(name).0, Plain);
+        assert!(folder.path(&format!("fast/{name}.partial.npy")).exists());
+    }
 }
 
-/// `SALIENS_CLIPS` may name a folder of clips to use, for a machine whose FFmpeg lacks the encoders.
 #[test]
 #[ignore = "needs an NVIDIA GPU"]
 fn cuda_decoding_gives_the_bytes_of_software() {
-    let folder = Folder::new();
-    let encode = |(name, encoding, ..): (&str, &str, bool, bool)| {
-        folder.ffmpeg(&format!("{SCENE} -pix_fmt yuv420p {encoding} {name}"));
-        folder.path(name)
-    };
-    let clips: Vec<_> = match std::env::var_os("SALIENS_CLIPS") {
-        Some(clips) => std::fs::read_dir(clips).unwrap().map(|clip| clip.unwrap().path()).collect(),
-        None => CASES.into_iter().filter(|case| case.3).map(encode).collect(),
-    };
-    assert!(!clips.is_empty());
-    for clip in clips {
-        let log = assert_same(&folder, &format!("'{}'", clip.display()), "cuda", 3, 0);
-        assert!(log.contains("gpu: Some(0)") && !log.contains("plain way"), "{log}");
+    let folder = with_clips();
+    let in_parts = fates(&folder, "cuda", "--decoders 3 --threads 2");
+    let whole = fates(&folder, "cuda", "--decoders 1 --threads 4");
+    assert_eq!(folder.list("fast").len(), 3 * cases().len());
+    let mut surprises = Vec::new();
+    for (name, _, [_, fate, alone]) in cases() {
+        let (found, on_gpu) = ([in_parts(name), whole(name)], name != "vp9.webm");
+        surprises.extend((found != [(fate, on_gpu), (alone, on_gpu)]).then_some((name, found)));
     }
+    assert_eq!(surprises, []);
 }

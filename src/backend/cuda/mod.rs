@@ -6,8 +6,6 @@ mod frames;
 pub mod interop;
 mod launch;
 mod layout;
-#[cfg(feature = "video")]
-pub mod mirror;
 mod normalizer;
 mod program;
 mod queue;
@@ -16,6 +14,8 @@ mod reducer;
 mod reports;
 mod sequence;
 mod slot;
+#[cfg(feature = "video")]
+pub mod survey;
 mod table;
 mod tiles;
 mod walks;
@@ -28,6 +28,8 @@ use self::compose::Composer;
 
 pub use self::driver::gpus;
 use self::frames::DeviceFrame;
+#[cfg(feature = "video")]
+pub use self::frames::copy_rows;
 use self::launch::Kernels;
 use self::reducer::Reducer;
 use self::sequence::Sequence;

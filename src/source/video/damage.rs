@@ -4,8 +4,12 @@ use ffmpeg_next::Packet;
 
 use super::container::Container;
 
-/// A broken packet counter is a join of two recordings if a key frame follows this closely.
+/// A broken packet counter is a join of two recordings if a key frame follows this closely, and the
+/// times start anew there.
 const JOIN_PACKETS: u32 = 3;
+/// If the times go on, it follows this closely: FFmpeg marks the frame before the one that ends at the
+/// break. One less is a loss within the key frame.
+const SEAMLESS_JOIN_PACKETS: u32 = 2;
 
 #[derive(Default)]
 pub(super) struct Damage {
@@ -15,6 +19,8 @@ pub(super) struct Damage {
     pub frames: u64,
     /// Video packets since one was marked corrupt in a container that can be joined.
     suspect: Option<u32>,
+    /// A key frame's packet has come.
+    has_key: bool,
     /// The decoding time of the last video packet, and the step to it.
     last: Option<(i64, i64)>,
     /// The byte at which the last video packet ends.
@@ -42,14 +48,16 @@ impl Damage {
         if !may_jump {
             return packet.is_corrupt();
         }
-        let Some(age) = self.suspect.take().or(packet.is_corrupt().then_some(0)) else {
-            return false;
-        };
+        // A broadcast is joined wherever it happens to be, and is whole from its first key frame.
+        self.has_key |= packet.is_key();
+        let is_broken = self.has_key && packet.is_corrupt();
+        let Some(age) = self.suspect.take().or(is_broken.then_some(0)) else { return false };
+        let (usual, step) = before.zip(self.last).map_or((0, 0), |(usual, step)| (usual.1, step.1));
         // In 90 kHz ticks: recordings that are joined start anew, or go on without a gap.
-        let gap = before.zip(self.last).is_some_and(|((_, usual), (_, step))| {
-            step > usual.saturating_mul(3) / 2 && step < 900_000
-        });
-        let joined = age > 0 && packet.is_key();
+        let goes_on = (1..900_000).contains(&step);
+        let gap = goes_on && step > usual.saturating_mul(3) / 2;
+        let joined =
+            packet.is_key() && if goes_on { age == SEAMLESS_JOIN_PACKETS } else { age > 0 };
         if !gap && !joined && age < JOIN_PACKETS {
             self.suspect = Some(age + 1);
         }

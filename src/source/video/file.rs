@@ -4,16 +4,20 @@
 //! fast way might get differently, it takes over and catches up.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
+use ffmpeg_next::codec::Id;
 use ffmpeg_next::format::Pixel;
 
-use super::decoder::Recipe;
-use super::library::EXACT_ON_GPU;
+use super::nvdec::Track;
+use super::sound::SoundRoute;
 use super::split::Team;
-use super::{Location, Sound, Video, nvdec};
+use super::{Location, Sound, Video};
 use crate::Result;
 use crate::source::{Info, OwnedFrame, Source, SourceOptions};
 
+/// In other codecs a key frame can depend on what came before, such as a palette.
+const SPLITTABLE: [Id; 4] = [Id::H264, Id::HEVC, Id::VP9, Id::AV1];
 /// Host memory for frames that wait their turn.
 const HOST_BYTES: usize = 1 << 30;
 
@@ -35,36 +39,44 @@ impl VideoFile {
         })
     }
 
-    fn team(&self, gpu: Option<usize>, inputs: usize) -> Option<Team> {
-        let with_alpha =
-            Recipe::new(&self.plain.container.stream(), &self.plain.container.complaints)
-                .with_alpha;
-        let (options, decoder) = (&self.plain.options, self.plain.decoder.plain()?);
-        // In other codecs a key frame can depend on what came before, such as a palette.
-        if !EXACT_ON_GPU.contains(&decoder.id()) || with_alpha {
+    /// `None` if there is no faster way, or once a frame has been read.
+    fn team(&self, gpu: Option<usize>) -> Option<Team> {
+        let Video { options, container, damage, ahead, .. } = &self.plain;
+        let (first, _) = ahead.front().filter(|(_, time)| *time == 0.0 && !damage.is_noted())?;
+        let parameters = container.stream().parameters();
+        // WebM's alpha is a second stream, with key frames of its own.
+        if !SPLITTABLE.contains(&parameters.id()) || first.format() == Pixel::YUVA420P {
             return None;
         }
-        let sample_bytes = match decoder.format() {
-            Pixel::YUV420P | Pixel::YUVJ420P => Some(1),
-            Pixel::YUV420P10LE | Pixel::YUV420P12LE => Some(2),
-            _ => None,
-        };
-        let gpu = gpu.filter(|_| sample_bytes.is_some() && !options.software);
-        let (suited, bytes) = gpu.map_or(Some((1, HOST_BYTES)), |gpu| nvdec::capacity(gpu).ok())?;
+        let gpu = gpu.filter(|_| !options.software);
+        let gpu = gpu.and_then(|gpu| Track::new(&options.reserve, gpu, &parameters, first));
+        let (suited, bytes) = gpu.as_ref().map_or((1, HOST_BYTES), Track::capacity);
+        let inputs = options.inputs.max(1);
         // Sound is passed on as it is read, and must not run far ahead.
         let decoders = match options.decoders {
             _ if options.sound => 1,
-            0 => (suited / inputs).max(1),
+            0 => suited.div_ceil(inputs),
             asked => asked,
         };
-        let frame_bytes =
-            sample_bytes.unwrap_or(4) * decoder.width() as usize * decoder.height() as usize * 3
-                / 2;
+        let frame_bytes: usize = (0..first.planes()).map(|plane| first.data(plane).len()).sum();
         (gpu.is_some() || decoders > 1).then(|| Team {
-            gpu,
+            name: self.info().name.clone(),
+            gpu: gpu.map(Arc::new),
             decoders,
+            queues: options.decoders == 0 && inputs > suited,
             frames: bytes / inputs / frame_bytes.max(1),
+            origin: first.pts(),
         })
+    }
+
+    /// The same video from its start, decoded by `team`, if it begins with the same frame.
+    fn twin(&self, team: Team) -> Option<Video> {
+        let Video { info, options, sound_route, clock, .. } = &self.plain;
+        let file = Location::File(self.path.clone());
+        let mut twin = Video::prepare(info.name.clone(), file, options, Some(team)).ok()?;
+        twin.sound_route = sound_route.as_ref().map(SoundRoute::for_twin);
+        twin.decode_first().ok()?;
+        (twin.clock.origin == clock.origin).then_some(twin)
     }
 
     fn give_up(&mut self) {
@@ -83,14 +95,12 @@ impl Source for VideoFile {
     }
 
     fn accelerate(&mut self, gpu: Option<usize>) {
-        let inputs = self.plain.options.inputs.max(1);
-        let Some(team) = self.team(gpu, inputs).filter(|_| self.plain.damage.frames == 0) else {
-            return;
-        };
-        tracing::debug!("{}: {team:?}", self.plain.info.name);
-        match self.plain.twin(Location::File(self.path.clone()), team) {
-            Ok(fast) => self.fast = Some(fast),
-            Err(_) => self.give_up(),
+        let Some(team) = self.team(gpu) else { return };
+        let place = if team.gpu.is_some() { "on the GPU" } else { "in software" };
+        tracing::debug!("{}: up to {} decoders {place}", team.name, team.decoders);
+        self.fast = self.twin(team);
+        if self.fast.is_none() {
+            self.give_up();
         }
     }
 

@@ -5,9 +5,6 @@ use std::ffi::CStr;
 use ffmpeg_next::codec::Id;
 use ffmpeg_next::{Codec, decoder, encoder, ffi};
 
-/// These decode to the same bits on a GPU as in software.
-pub(super) const EXACT_ON_GPU: [Id; 4] = [Id::H264, Id::HEVC, Id::VP9, Id::AV1];
-
 const CODECS: [Id; 8] =
     [Id::H264, Id::HEVC, Id::VP9, Id::AV1, Id::PRORES, Id::MJPEG, Id::MPEG2VIDEO, Id::GIF];
 
@@ -20,8 +17,6 @@ pub struct Ffmpeg {
     pub decoders: Vec<&'static str>,
     /// The usual codecs that they do not.
     pub missing: Vec<&'static str>,
-    /// The usual codecs that they can hand to an NVIDIA GPU.
-    pub nvdec: Vec<&'static str>,
     /// The encoder of renderings.
     pub encoder: Option<String>,
 }
@@ -37,10 +32,6 @@ impl Ffmpeg {
             version: unsafe { CStr::from_ptr(ffi::av_version_info()) }.to_string_lossy().into(),
             decoders: names(|id| decoder::find(id).is_some()),
             missing: names(|id| decoder::find(id).is_none()),
-            nvdec: names(|id| {
-                EXACT_ON_GPU.contains(&id)
-                    && decoder::find_by_name(id.name()).is_some_and(has_nvdec)
-            }),
             encoder: video_encoder().map(|codec| codec.name().into()),
         }
     }
@@ -49,13 +40,4 @@ impl Ffmpeg {
 /// libx264, or else MPEG-4, which every FFmpeg has.
 pub(crate) fn video_encoder() -> Option<Codec> {
     encoder::find_by_name("libx264").or_else(|| encoder::find(Id::MPEG4))
-}
-
-fn has_nvdec(codec: Codec) -> bool {
-    // SAFETY: codecs and their configurations are static, and the list ends with a null pointer.
-    let configuration =
-        |index| unsafe { ffi::avcodec_get_hw_config(codec.as_ptr(), index).as_ref() };
-    (0..)
-        .map_while(configuration)
-        .any(|c| c.device_type == ffi::AVHWDeviceType::AV_HWDEVICE_TYPE_CUDA)
 }

@@ -11,28 +11,29 @@ mod library;
 mod nvdec;
 mod pixels;
 mod seek;
+mod sound;
 mod split;
 
 use std::collections::VecDeque;
 use std::path::PathBuf;
-use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 
-use crossbeam_channel::{Receiver, Sender};
-use ffmpeg_next::{Packet, Rational, codec, ffi, frame, media};
+use ffmpeg_next::{Packet, Rational, codec, ffi, frame};
 
 use clock::Clock;
 pub(crate) use complaints::init_ffmpeg;
 pub(super) use container::Location;
 use container::{Container, stream_fault};
 use damage::Damage;
-use decoder::{Decoder, FormatWatch, Recipe};
+use decoder::{AGAIN, Decoder, FormatWatch, Recipe};
 pub(super) use file::VideoFile;
 pub use library::Ffmpeg;
 pub(crate) use library::video_encoder;
+pub use nvdec::{Reserve, gpu_codecs};
 use pixels::Scaler;
 pub(super) use pixels::lend;
 pub(super) use seek::key_frames;
+pub use sound::Sound;
+use sound::SoundRoute;
 use split::{Split, Team};
 
 use super::{DEFAULT_RATE, Info, Kind, OwnedFrame, Source, SourceOptions};
@@ -45,35 +46,18 @@ pub const MAX_VIDEO_PIXELS: usize = 1 << 27;
 /// Read errors in a row after which a recording is given up.
 const MAX_READ_ERRORS: u32 = 100;
 
-/// A source's sound, still compressed. Its packets come as the source's frames are read.
-pub struct Sound {
-    pub(crate) parameters: codec::Parameters,
-    pub(crate) time_base: Rational,
-    /// The timestamp, in `time_base`, of the first frame of video.
-    pub(crate) origin: i64,
-    pub(crate) packets: Receiver<Packet>,
-}
-
-/// Where the packets of the sound go.
-#[derive(Clone)]
-struct SoundRoute {
-    stream: usize,
-    sender: Sender<Packet>,
-    /// Packets that this reader has seen, and that any reader of the file has passed on.
-    seen: u64,
-    passed: Arc<AtomicU64>,
-}
-
 /// A decoded picture and its time.
 type Timed = (frame::Video, f64);
 
 pub(super) struct Video {
     info: Info,
     container: Container,
-    decoder: Decoder,
+    decoder: Box<dyn Decoder + Send>,
     format_watch: FormatWatch,
     clock: Clock,
     damage: Damage,
+    /// Complaints before the first frame are no damage, as when a broadcast is joined.
+    starts_anywhere: bool,
     orientation: Orientation,
     scaler: Scaler,
     packet: Packet,
@@ -94,18 +78,10 @@ impl Video {
     pub fn open(name: String, location: Location, options: &SourceOptions) -> Result<Self> {
         let mut video = Self::prepare(name, location, options, None)?;
         if options.sound {
-            video.route_sound();
+            (video.sound_route, video.sound) = SoundRoute::new(&video.container).unzip();
         }
         video.decode_first()?;
         Ok(video)
-    }
-
-    /// The same video from its start, decoded by `team`. Its sound goes on where this one's is.
-    fn twin(&self, location: Location, team: Team) -> Result<Self> {
-        let mut twin = Self::prepare(self.info.name.clone(), location, &self.options, Some(team))?;
-        twin.sound_route = self.sound_route.clone().map(|route| SoundRoute { seen: 0, ..route });
-        twin.decode_first()?;
-        Ok(twin)
     }
 
     fn prepare(
@@ -127,9 +103,11 @@ impl Video {
                 format_args!("cannot decode {}: {error}", stream.parameters().id().name()),
             )
         };
-        let decoder = match team {
-            Some(team) => Decoder::Split(Box::new(Split::new(recipe, team))),
-            None => Decoder::Plain(recipe.open(options.threads, live).map_err(fault)?),
+        // A team has read far ahead by its first frame.
+        let starts_anywhere = container.may_jump() && team.is_none();
+        let decoder: Box<dyn Decoder + Send> = match team {
+            Some(team) => Box::new(Split::new(recipe, team)),
+            None => Box::new(recipe.open(options.threads, live).map_err(fault)?),
         };
         let matrix = stream
             .side_data()
@@ -146,6 +124,7 @@ impl Video {
             format_watch: FormatWatch::default(),
             clock,
             damage: Damage::default(),
+            starts_anywhere,
             orientation: orientation.unwrap_or_default(),
             scaler: Scaler::default(),
             packet: Packet::empty(),
@@ -160,23 +139,9 @@ impl Video {
         })
     }
 
-    fn route_sound(&mut self) {
-        let (streams, video) = (self.container.input.streams(), self.container.stream());
-        let Some(stream) = streams.related(&video).best(media::Type::Audio) else { return };
-        // Unbounded in name only: the source runs but a few frames ahead of the writer.
-        let (sender, packets) = crossbeam_channel::unbounded();
-        let (parameters, time_base) = (stream.parameters().clone(), stream.time_base());
-        self.sound_route =
-            Some(SoundRoute { stream: stream.index(), sender, seen: 0, passed: Arc::default() });
-        self.sound = Some(Sound { parameters, time_base, origin: 0, packets });
-    }
-
     fn decode_first(&mut self) -> Result<()> {
         let Some(mut first) = self.decode()? else {
-            let size = |decoder: &ffmpeg_next::decoder::Video| {
-                Size::new(decoder.width() as usize, decoder.height() as usize)
-            };
-            check_size(&self.info.name, self.decoder.plain().map(size).unwrap_or_default())?;
+            check_size(&self.info.name, self.decoder.claimed_size())?;
             let hint = match self.info.seekable
                 || self.container.input.format().name().get(..3) != Some("mov")
             {
@@ -233,7 +198,7 @@ impl Video {
                         .or_else(|error| self.lose_frame(error))?;
                 }
                 Err(ffmpeg_next::Error::Eof) => break,
-                Err(ffmpeg_next::Error::Other { errno: ffmpeg_next::error::EAGAIN }) => {
+                Err(AGAIN) => {
                     if self.ended.is_some() {
                         break;
                     }
@@ -253,7 +218,8 @@ impl Video {
     fn time(&mut self, picture: &frame::Video) -> f64 {
         // When the first frames are lost, the others keep their times.
         let start = self.container.stream().start_time();
-        if self.clock.origin.is_none() && self.damage.is_noted() && start != ffi::AV_NOPTS_VALUE {
+        let is_first = self.clock.origin.is_none() && !self.starts_anywhere;
+        if is_first && self.damage.is_noted() && start != ffi::AV_NOPTS_VALUE {
             self.clock.origin = picture.timestamp().map(|first| first.min(start));
         }
         self.clock.time(picture.timestamp())
@@ -265,12 +231,16 @@ impl Video {
         let end = loop {
             self.options.stop.check()?;
             match self.container.read(&mut self.packet) {
-                Ok(()) if self.packet.stream() != self.container.video => self.pass_sound(),
+                Ok(()) if self.packet.stream() != self.container.video => {
+                    if let Some(route) = &mut self.sound_route {
+                        route.offer(&mut self.packet, self.clock.offset);
+                    }
+                }
                 // An empty packet repeats a frame, but would tell the decoder that the stream ends.
                 Ok(()) if self.packet.size() == 0 => {}
                 Ok(()) => {
                     if self.damage.shows_loss(&self.packet, self.container.may_jump()) {
-                        self.note_damage();
+                        self.damage.note(self.clock.last);
                     }
                     let codec = self.container.stream().parameters().id();
                     let changes = self.format_watch.changes(codec, &self.packet);
@@ -281,11 +251,7 @@ impl Video {
                     };
                     return sent.or_else(|error| self.lose_frame(error));
                 }
-                Err(ffmpeg_next::Error::Other { errno: ffmpeg_next::error::EAGAIN })
-                    if errors < MAX_READ_ERRORS =>
-                {
-                    errors += 1
-                }
+                Err(AGAIN) if errors < MAX_READ_ERRORS => errors += 1,
                 Err(ffmpeg_next::Error::InvalidData) if errors < MAX_READ_ERRORS => {
                     errors += 1;
                     self.note_damage();
@@ -317,25 +283,8 @@ impl Video {
     }
 
     fn note_damage(&mut self) {
-        // A broadcast is joined wherever it happens to be, and is whole from its first key frame.
-        if self.clock.last.is_some() || !self.container.may_jump() {
+        if self.clock.last.is_some() || !self.starts_anywhere {
             self.damage.note(self.clock.last);
-        }
-    }
-
-    fn pass_sound(&mut self) {
-        let Some(SoundRoute { stream, sender, seen, passed }) = &mut self.sound_route else {
-            return;
-        };
-        *seen += u64::from(*stream == self.packet.stream());
-        if passed.fetch_max(*seen, Ordering::Relaxed) < *seen {
-            let mut packet = std::mem::replace(&mut self.packet, Packet::empty());
-            let tick = self.container.input.stream(*stream).map_or(1.0, |s| s.time_base().into());
-            let join = |stamp: i64| stamp.saturating_add((self.clock.offset / tick) as i64);
-            packet.set_pts(packet.pts().map(join));
-            packet.set_dts(packet.dts().map(join));
-            // The writer may be gone, and then nobody wants the sound.
-            let _ = sender.send(packet);
         }
     }
 

@@ -1,31 +1,38 @@
 //! Stands in for decoding on a GPU, in a build without CUDA.
 
-use ffmpeg_next::codec::Context;
-use ffmpeg_next::format::Pixel;
+use std::sync::Arc;
+
+use ffmpeg_next::codec::Parameters;
 use ffmpeg_next::frame::Video;
 
-use crate::Result;
+use super::decoder::Decoder;
+use crate::Frame;
 
-pub(super) fn capacity(_gpu: usize) -> Result<(usize, usize)> {
-    crate::gpus().map(|_| (1, 0))
+/// Hardware decoders and GPU memory that one file leaves to the next. This build has none.
+#[derive(Clone, Debug, Default)]
+pub struct Reserve(());
+
+/// The codecs that the installed driver could decode for the CUDA back end.
+pub fn gpu_codecs() -> Vec<&'static str> {
+    Vec::new()
 }
 
-pub(super) enum Nvdec {}
+pub(super) enum Track {}
 
-impl Nvdec {
-    pub fn new(_gpu: usize) -> Result<Self, ffmpeg_next::Error> {
-        Err(ffmpeg_next::Error::External)
+impl Track {
+    pub fn new(_: &Reserve, _gpu: usize, _: &Parameters, _first: &Video) -> Option<Self> {
+        None
     }
 
-    pub fn attach(&self, _decoder: &mut Context) {
+    pub fn capacity(&self) -> (usize, usize) {
         match *self {}
     }
 
-    pub fn keep(&mut self, _picture: &Video) -> Result<Video, ffmpeg_next::Error> {
+    pub fn open(self: Arc<Self>, _queues: bool) -> Box<dyn Decoder> {
         match *self {}
     }
 }
 
-pub(super) fn layout(picture: &Video) -> Pixel {
-    picture.format()
+pub(super) fn on_gpu(_picture: &Video) -> Option<Frame<'_>> {
+    None
 }

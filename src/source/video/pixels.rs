@@ -8,6 +8,7 @@ use ffmpeg_next::format::Pixel;
 use ffmpeg_next::frame::Video;
 use ffmpeg_next::software::scaling::{Context, Flags};
 
+use super::nvdec::on_gpu;
 use crate::image::{Color, ColorModel, Component, Matrix, Orientation, Primaries, Range, Transfer};
 use crate::source::OwnedFrame;
 use crate::{Error, Frame, PixelFormat, Result, Size};
@@ -18,7 +19,12 @@ pub(super) fn deliver(
     frame: &mut OwnedFrame,
     scaler: &mut Scaler,
 ) -> Result<()> {
-    let descriptor = super::nvdec::layout(decoded).descriptor();
+    if let Some((format, size)) = on_gpu(decoded).map(|frame| (frame.format(), frame.size())) {
+        frame.color = color(decoded, "nv12", format.model, size);
+        frame.adopt(decoded, format);
+        return Ok(());
+    }
+    let descriptor = decoded.format().descriptor();
     let descriptor = descriptor.ok_or_else(|| Error::Frame("unknown pixel format".into()))?;
     // SAFETY: descriptors are static.
     let (name, layout) = (descriptor.name(), unsafe { &*descriptor.as_ptr() });
@@ -58,11 +64,9 @@ pub(in crate::source) fn lend(
     format: PixelFormat,
     size: Size,
 ) -> Result<Frame<'_>> {
-    #[cfg(feature = "cuda")]
-    if picture.format() == Pixel::CUDA {
-        return super::nvdec::lend(picture, format, size);
-    }
-    Frame::strided(format, size, &planes(picture, format, size)[..format.planes()])
+    let on_host =
+        || Frame::strided(format, size, &planes(picture, format, size)[..format.planes()]);
+    on_gpu(picture).map_or_else(on_host, Ok)
 }
 
 /// The bytes and stride of each plane of a frame with this layout. Empty for one stored bottom-up.

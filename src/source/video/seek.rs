@@ -42,6 +42,17 @@ impl Video {
         true
     }
 
+    /// Jumps to a key frame, and tells where in the file the next packet of video is.
+    fn landing(&mut self, time: f64) -> Option<isize> {
+        self.jump(time).then_some(())?;
+        while self.container.read(&mut self.packet).is_ok() {
+            if self.packet.stream() == self.container.video {
+                return Some(self.packet.position()).filter(|&position| position >= 0);
+            }
+        }
+        None
+    }
+
     /// Puts a picture from no later than `time` first in `ahead`, if there is one.
     fn go_before(&mut self, time: f64) -> Result<()> {
         // A container without an index lands between key frames, and decoding starts at the next.
@@ -77,14 +88,20 @@ pub(in crate::source) fn key_frames(
     let mut video = Video::open(String::new(), Location::File(path), &options)?;
     let mut frame = OwnedFrame::default();
     let (mut satisfied, mut seen) = (false, Vec::new());
+    let mut decoded = None;
     for place in 0..count {
         let time = video.info.duration.unwrap_or(0.0) * (place as f64 + 0.5) / count as f64;
-        if video.jump(time) && video.read(&mut frame).unwrap_or(false) {
+        // In a short file, several places share a key frame.
+        let landing = video.landing(time);
+        let is_held = landing.is_some() && landing == decoded;
+        if is_held || video.jump(time) && video.read(&mut frame).unwrap_or(false) {
+            decoded = landing;
             satisfied = visit(&frame.frame());
             seen.push(frame.time);
         }
     }
     if !satisfied && seen.iter().all(|&time| time == 0.0) {
+        video.go_to(0.0)?;
         for _ in 0..OPENING_FRAMES {
             if !video.read(&mut frame)? || visit(&frame.frame()) {
                 break;

@@ -4,20 +4,19 @@
 //! a usual shape. A dark scene hides that edge, so a frame also takes the bars known from other
 //! frames as long as it is black there.
 
+mod lines;
+
 use std::ops::Range as Span;
 use std::path::PathBuf;
 
+use self::lines::{Lines, OnHost, SAMPLES};
 use super::video::key_frames;
 use super::{Info, OwnedFrame, Sound, Source, SourceOptions};
-#[cfg(feature = "cuda")]
-use crate::backend::cuda::mirror::Mirror;
-use crate::image::{ColorModel, Memory, Range, Rect};
+use crate::image::Rect;
 use crate::{Frame, Result, Stop};
 
-/// Levels above black, out of 255, that still count as black: compression noise.
-const NOISE: u32 = 10;
-/// Samples taken along a row or column.
-const SAMPLES: usize = 96;
+/// A frame with a shorter side has no bars.
+const SHORTEST_SIDE: usize = 64;
 /// A line with at most this many lit samples is black.
 const STRAYS: usize = 1;
 /// The most of a side that one bar covers: scope film in a portrait frame.
@@ -39,10 +38,9 @@ pub(super) struct WithoutBars {
     /// A file's frames depend on the probe alone, never on each other. Others learn as they go.
     learns: bool,
     known: Option<Bars>,
-    stop: Stop,
-    /// For frames on a GPU.
-    #[cfg(feature = "cuda")]
-    mirror: Option<Mirror>,
+    options: SourceOptions,
+    /// The GPU that frames may be on.
+    gpu: Option<usize>,
 }
 
 impl WithoutBars {
@@ -54,57 +52,38 @@ impl WithoutBars {
         if !options.remove_bars {
             return source;
         }
-        let (learns, stop) = (file.is_none(), options.stop.clone());
-        Box::new(Self {
-            source,
-            unprobed: file,
-            learns,
-            known: None,
-            stop,
-            #[cfg(feature = "cuda")]
-            mirror: None,
-        })
-    }
-
-    /// Fetches a frame's edges from the GPU, and its luma only if they are black.
-    #[cfg(feature = "cuda")]
-    fn crop_on_gpu(&mut self, mirror: &mut Mirror, frame: &Frame<'_>) -> Result<Option<Rect>> {
-        let crate::Size { width, height } = frame.size();
-        let edges = [
-            [0, width - 1].map(|x| Rect::new(x, 0, 1, height)),
-            [0, height - 1].map(|y| Rect::new(0, y, width, 1)),
-        ];
-        let luma = mirror.luma(frame, edges.as_flattened())?;
-        let sides = [width, height];
-        let is_pair = |lines: &Lines, axis: usize| {
-            [0, sides[axis] - 1]
-                .iter()
-                .all(|&at| lines.lit(axis, at, 0..sides[1 - axis]).nth(STRAYS).is_none())
-        };
-        if !Lines::new(&luma).is_some_and(|lines| (0..2).any(|axis| is_pair(&lines, axis))) {
-            return Ok(None);
-        }
-        Ok(self.crop(&mirror.luma(frame, &[frame.size().into()])?))
+        let (learns, options) = (file.is_none(), options.clone());
+        Box::new(Self { source, unprobed: file, learns, known: None, options, gpu: None })
     }
 
     fn known(&mut self) -> Option<Bars> {
         if let Some(path) = self.unprobed.take() {
-            self.known = probe(path, &self.stop);
+            self.known = probe(path, &self.options.stop);
         }
         self.known
     }
 
-    fn crop(&mut self, frame: &Frame<'_>) -> Option<Rect> {
-        let lines = Lines::new(frame)?;
-        let dark = lines.dark_margins();
+    fn crop(&mut self, frame: &Frame<'_>) -> Result<Option<Rect>> {
+        #[cfg(feature = "cuda")]
+        if let Some(gpu) = self.gpu.filter(|_| !frame.is_on_host()) {
+            let mut surveyor = self.options.reserve.gpu(gpu)?.surveyor()?;
+            let lines = lines::OnGpu::new(frame, &mut surveyor);
+            let crop = self.crop_by(frame, &lines);
+            return lines.finish().map(|()| crop);
+        }
+        Ok(OnHost::new(frame).and_then(|lines| self.crop_by(frame, &lines)))
+    }
+
+    fn crop_by(&mut self, frame: &Frame<'_>, lines: &dyn Lines) -> Option<Rect> {
+        let view = View::new(frame, lines)?;
+        let dark = view.dark_margins();
         if !(0..2).any(|axis| dark.is_pair(axis)) {
             return None;
         }
-        let known = self.known().filter(|known| lines.are_black(known));
-        let bars = match (known, lines.bars(dark)) {
-            (Some(known), Some(own)) if own.lie_within(&known) => known,
-            (known, own) => own.or(known)?,
-        };
+        let known = self.known().filter(|known| view.are_black(known));
+        let is_new = |own: &Bars| known.is_none_or(|known| !own.lie_within(&known));
+        let own = view.bars(dark).filter(|own| is_new(own) && view.has_picture(own));
+        let bars = own.or(known)?;
         if self.learns {
             self.known = Some(bars);
         }
@@ -118,24 +97,14 @@ impl Source for WithoutBars {
     }
 
     fn accelerate(&mut self, gpu: Option<usize>) {
-        #[cfg(feature = "cuda")]
-        let gpu = {
-            self.mirror = gpu.filter(|_| !self.learns).and_then(|gpu| Mirror::new(gpu).ok());
-            gpu.filter(|_| self.mirror.is_some())
-        };
+        self.gpu = gpu;
         self.source.accelerate(gpu);
     }
 
     fn read(&mut self, frame: &mut OwnedFrame) -> Result<bool> {
         let more = self.source.read(frame)?;
-        #[cfg(feature = "cuda")]
-        if let Some(mut mirror) = self.mirror.take_if(|_| more && !frame.frame().is_on_host()) {
-            let crop = self.crop_on_gpu(&mut mirror, &frame.frame());
-            (self.mirror, frame.geometry.crop) = (Some(mirror), crop?);
-            return Ok(true);
-        }
         if more {
-            frame.geometry.crop = self.crop(&frame.frame());
+            frame.geometry.crop = self.crop(&frame.frame())?;
         }
         Ok(more)
     }
@@ -166,8 +135,10 @@ fn probe(path: PathBuf, stop: &Stop) -> Option<Bars> {
     let mut found = Vec::new();
     // What cannot be read here is reported when the run gets there.
     let _ = key_frames(path, PROBES, stop, |frame| {
-        let bars = Lines::new(frame).and_then(|lines| lines.bars(lines.dark_margins()));
-        found.extend(bars);
+        found.extend(OnHost::new(frame).and_then(|lines| {
+            let view = View::new(frame, &lines)?;
+            view.bars(view.dark_margins()).filter(|bars| view.has_picture(bars))
+        }));
         !found.is_empty()
     });
     found.sort_by_key(|bars| bars.inside().size().area());
@@ -215,54 +186,21 @@ impl Bars {
     }
 }
 
-/// Tells the lit samples of a frame's rows and columns from the black ones.
-struct Lines<'a> {
-    frame: &'a Frame<'a>,
-    planes: [(&'a [u8], usize); 3],
-    /// Luma, or all of red, green and blue.
-    components: usize,
-    threshold: u32,
+/// One frame, as far as its bars go.
+struct View<'a> {
+    lines: &'a dyn Lines,
+    sides: [usize; 2],
+    pixel_aspect: f64,
 }
 
-impl<'a> Lines<'a> {
-    /// `None` for a frame that is too small to have bars, or not in host memory.
-    fn new(frame: &'a Frame<'a>) -> Option<Self> {
-        let mut planes = [(&[][..], 0); 3];
-        for (plane, held) in planes.iter_mut().zip(frame.planes()) {
-            *plane = match held.memory {
-                Memory::Host(bytes) => (bytes, held.stride),
-                #[cfg(feature = "cuda")]
-                Memory::Device(_) => return None,
-            };
-        }
-        let (format, size) = (frame.format(), frame.size());
-        let black = if frame.color.range == Range::Limited { 16 } else { 0 };
-        let threshold = (black + NOISE) << (format.depth + format.low_bits - 8);
-        let components = if format.model == ColorModel::Rgb { 3 } else { 1 };
-        (size.width.min(size.height) >= 64).then_some(Self { frame, planes, components, threshold })
-    }
-
-    fn is_lit(&self, x: usize, y: usize) -> bool {
-        self.values(x, y).any(|value| value > self.threshold)
-    }
-
-    fn values(&self, x: usize, y: usize) -> impl Iterator<Item = u32> {
-        let format = self.frame.format();
-        format.components.into_iter().take(self.components).map(move |component| {
-            let (bytes, stride) = self.planes[component.plane];
-            let at = y * stride + (x * component.step + component.offset) * format.sample_bytes();
-            match format.sample_bytes() {
-                1 => bytes[at].into(),
-                _ => u16::from_ne_bytes([bytes[at], bytes[at + 1]]).into(),
-            }
-        })
-    }
-
-    /// The lit samples of the line at `at` on `axis`, over `span` of the other axis.
-    fn lit(&self, axis: usize, at: usize, span: Span<usize>) -> impl Iterator<Item = usize> {
-        (0..SAMPLES).filter(move |sample| {
-            let along = span.start + (2 * sample + 1) * span.len() / (2 * SAMPLES);
-            if axis == 0 { self.is_lit(at, along) } else { self.is_lit(along, at) }
+impl<'a> View<'a> {
+    fn new(frame: &Frame<'_>, lines: &'a dyn Lines) -> Option<Self> {
+        let (size, pixel_aspect) = (frame.size(), frame.geometry.pixel_aspect);
+        let sides = [size.width, size.height];
+        (size.width.min(size.height) >= SHORTEST_SIDE).then_some(Self {
+            lines,
+            sides,
+            pixel_aspect,
         })
     }
 
@@ -274,23 +212,21 @@ impl<'a> Lines<'a> {
             let lit = (0..LINES).map(|line| {
                 let depth = width.saturating_sub(bars.blur(axis)) * line / LINES;
                 let at = if end == 0 { depth } else { side - 1 - depth };
-                self.lit(axis, at, 0..bars.sides[1 - axis]).count()
+                self.lines.lit(axis, at, 0..bars.sides[1 - axis])
             });
             width == 0 || lit.sum::<usize>() as f64 <= LETTERING * (LINES * SAMPLES) as f64
         };
-        let size = self.frame.size();
-        bars.sides == [size.width, size.height]
-            && (0..2).all(|axis| is_black(axis, 0) && is_black(axis, 1))
+        bars.sides == self.sides && (0..2).all(|axis| is_black(axis, 0) && is_black(axis, 1))
     }
 
     /// The black lines at each edge, up to just past the widest bar.
     fn dark_margins(&self) -> Bars {
         const STRIDE: usize = 8;
-        let sides = [self.frame.size().width, self.frame.size().height];
+        let sides = self.sides;
         let margin = |axis: usize, end: usize| {
             let is_lit = |&depth: &usize| {
                 let at = if end == 0 { depth } else { sides[axis] - 1 - depth };
-                self.lit(axis, at, 0..sides[1 - axis]).nth(STRAYS).is_some()
+                self.lines.lit(axis, at, 0..sides[1 - axis]) > STRAYS
             };
             let most = (sides[axis] as f64 * WIDEST) as usize + 1;
             let coarse = (0..most).step_by(STRIDE).find(is_lit).unwrap_or(most);
@@ -299,12 +235,12 @@ impl<'a> Lines<'a> {
         Bars { sides, widths: [0, 1].map(|axis| [0, 1].map(|end| margin(axis, end))) }
     }
 
-    /// Those of the dark margins that this frame proves to be bars.
+    /// Those of the dark margins that have the shape and the edges of bars.
     fn bars(&self, dark: Bars) -> Option<Bars> {
         let are_bars = |axis: usize, across: Span<usize>, widest: f64| {
             let ([first, last], side) = (dark.widths[axis], dark.sides[axis]);
             let edges = [first + dark.blur(axis), side - 1 - last - dark.blur(axis)];
-            let lit = edges.map(|at| self.lit(axis, at, across.clone()).count());
+            let lit = edges.map(|at| self.lines.lit(axis, at, across.clone()));
             dark.is_pair(axis)
                 && first.max(last) as f64 <= side as f64 * widest
                 && first.abs_diff(last) <= dark.blur(axis) + side / 50
@@ -317,23 +253,13 @@ impl<'a> Lines<'a> {
             if all_around || alone() { dark.widths[axis] } else { [0, 0] }
         });
         let bars = Bars { widths, ..dark };
-        let width = bars.span(0).len() as f64 * self.frame.geometry.pixel_aspect;
+        let width = bars.span(0).len() as f64 * self.pixel_aspect;
         let usual = SHAPES.contains(&(width / bars.span(1).len() as f64));
-        (usual && widths != [[0; 2]; 2] && !self.is_flat(bars.inside())).then_some(bars)
+        (usual && widths != [[0; 2]; 2]).then_some(bars)
     }
 
     /// A plain shape on black is a stimulus, and not an empty picture between bars.
-    fn is_flat(&self, part: Rect) -> bool {
-        let (format, middle) =
-            (self.frame.format(), (part.x + part.width / 2, part.y + part.height / 2));
-        let noise = NOISE << (format.depth + format.low_bits - 8);
-        let rows = (part.y..part.y + part.height).step_by(2);
-        let mut places =
-            rows.flat_map(|y| (part.x..part.x + part.width).step_by(2).map(move |x| (x, y)));
-        places.all(|(x, y)| {
-            self.values(x, y)
-                .zip(self.values(middle.0, middle.1))
-                .all(|(a, b)| a.abs_diff(b) <= noise)
-        })
+    fn has_picture(&self, bars: &Bars) -> bool {
+        !self.lines.is_flat(bars.inside())
     }
 }
