@@ -100,7 +100,8 @@ pub fn run(arguments: Arguments, shared: &Shared) -> Result<()> {
         resume,
         ..job(shared)?
     };
-    run_job(&job, &tasks, |_| {})
+    // The exit frees the job's hardware decoders sooner than the driver would, one by one.
+    run_job(&std::mem::ManuallyDrop::new(job), &tasks, |_| {})
 }
 
 /// The job that the shared options describe.

@@ -40,7 +40,7 @@ pub struct Decoding {
     /// Decode this many parts of a file side by side [default: what suits the GPU; 1 in software]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u8).range(1..=64))]
     decoders: Option<u8>,
-    /// Decode on the CPU even with CUDA; that also notices more kinds of damage
+    /// Decode on the CPU even with CUDA
     #[arg(long)]
     software_decoding: bool,
 }

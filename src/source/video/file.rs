@@ -55,6 +55,8 @@ impl VideoFile {
         // Sound is passed on as it is read, and must not run far ahead.
         let decoders = match options.decoders {
             _ if options.sound => 1,
+            // A few more fill the gaps between one file's parts.
+            0 if inputs == 1 => suited + suited / 3,
             0 => suited.div_ceil(inputs),
             asked => asked,
         };
