@@ -16,10 +16,10 @@ constexpr int WALK_HALO = 3;
 // The chunks of rows in a band of a pyramid, and those before it that it needs.
 constexpr int PYRAMID_BAND = 3;
 constexpr int PYRAMID_LEAD = 2;
-// The nodes of inhibition along x are padded to one of these. An even number keeps lanes in different banks.
-constexpr int FEW_NODES = 12;
-constexpr int MOST_NODES = 20;
-// The parts that each sum along y onto a node is taken in.
+// The modes of inhibition along x are padded to one of these. An even number keeps lanes in different banks.
+constexpr int FEW_MODES = 8;
+constexpr int MOST_MODES = 16;
+// The parts that each sum along y onto a mode is taken in.
 constexpr int SEGMENTS = 4;
 // Groups of four cells in a map, for the kernels' division.
 constexpr int MOST_QUADS = 1048576;
@@ -236,8 +236,8 @@ struct Derived {
     int energy_gains[2];
 };
 
-// The nodes that a wide inhibition is taken at.
-struct Nodes {
+// The modes that a wide inhibition is a mix of.
+struct Modes {
     // Along y; 0 where it is taken at every cell.
     int rows;
     int next_segment;
@@ -261,9 +261,9 @@ struct Maps {
     int competes;
     // Along y, and then x.
     Taps excitation[2];
-    // Along y, and then negated along x. With nodes: onto their segments, and negated back from them, both along y.
+    // Along y, and then negated along x. With modes: onto their segments, and negated back from them, both along y.
     Taps inhibition[2];
-    Nodes nodes;
+    Modes modes;
     // The outputs of the two first passes, in the workspace.
     int near;
     int far;

@@ -68,19 +68,19 @@ __forceinline__ float uniqueness(const Maps& maps, float* map, float scale) {
     return gap * gap;
 }
 
-// A warp sums the segments of a row of nodes, takes it at the nodes along x, and interpolates between those.
-template <int NODES>
+// A warp sums the segments of a row of modes, projects it onto the modes along x, and mixes those.
+template <int MODES>
 __forceinline__ void spread_along_x(const float* bank, const Maps& maps, float* row) {
-    const Nodes nodes = maps.nodes;
-    float values[NODES] = {};
+    const Modes modes = maps.modes;
+    float values[MODES] = {};
 #pragma unroll 1
     for (int x = 4 * lane_id(); x < maps.width; x += 4 * WARP) {
         float4 sum = quad(row + x);
 #pragma unroll
-        for (int s = 1; s < SEGMENTS; s++) sum = sum + quad(row + s * nodes.next_segment + x);
+        for (int s = 1; s < SEGMENTS; s++) sum = sum + quad(row + s * modes.next_segment + x);
 #pragma unroll
-        for (int n = 0; n < NODES; n++) {
-            const float4 w = quad(bank + nodes.to + x * (NODES + 1) + 4 * n);
+        for (int n = 0; n < MODES; n++) {
+            const float4 w = quad(bank + modes.to + x * (MODES + 1) + 4 * n);
             values[n] = fmaf(w.x, sum.x, fmaf(w.y, sum.y, fmaf(w.z, sum.z, fmaf(w.w, sum.w, values[n]))));
         }
     }
@@ -90,8 +90,8 @@ __forceinline__ void spread_along_x(const float* bank, const Maps& maps, float* 
     for (int x = 4 * lane_id(); x < maps.width; x += 4 * WARP) {
         float4 sum{};
 #pragma unroll
-        for (int n = 0; n < NODES; n++)
-            sum = mul_add(values[n], quad(bank + nodes.from + x * (NODES + 1) + 4 * n), sum);
+        for (int n = 0; n < MODES; n++)
+            sum = mul_add(values[n], quad(bank + modes.from + x * (MODES + 1) + 4 * n), sum);
         quad(row + x) = sum;
     }
 }
@@ -117,15 +117,15 @@ __forceinline__ void compete(const float* bank, const Maps& maps, float* map, in
             for (int r = 0; r < 4; r++) quad(to + (4 * group + r) * pitch + x) = sums[r];
         });
     };
-    const bool by_nodes = maps.nodes.rows > 0;
-    filter_y(maps.inhibition[0], by_nodes ? 0 : first, by_nodes ? maps.inhibition[0].outputs / 4 : count, far);
-    if (by_nodes) __syncthreads();
+    const bool by_modes = maps.modes.rows > 0;
+    filter_y(maps.inhibition[0], by_modes ? 0 : first, by_modes ? maps.inhibition[0].outputs / 4 : count, far);
+    if (by_modes) __syncthreads();
     // The last warps have the least else to do.
-    for (int row = warp_read(warps - 1 - int(threadIdx.x) / WARP, 0); row < maps.nodes.rows; row += warps) {
-        if (maps.nodes.columns == FEW_NODES) {
-            spread_along_x<FEW_NODES>(bank, maps, far + row * pitch);
+    for (int row = warp_read(warps - 1 - int(threadIdx.x) / WARP, 0); row < maps.modes.rows; row += warps) {
+        if (maps.modes.columns == FEW_MODES) {
+            spread_along_x<FEW_MODES>(bank, maps, far + row * pitch);
         } else {
-            spread_along_x<MOST_NODES>(bank, maps, far + row * pitch);
+            spread_along_x<MOST_MODES>(bank, maps, far + row * pitch);
         }
     }
     filter_y(maps.excitation[0], first, count, near);
@@ -136,7 +136,7 @@ __forceinline__ void compete(const float* bank, const Maps& maps, float* map, in
 #pragma unroll
         for (int r = 0; r < 4; r++) sums[r] = quad(map + rows + r * pitch + x) - splat(global);
         sum_along_x(bank, maps.excitation[1], x / 4, near + rows, pitch, sums);
-        if (by_nodes) {
+        if (by_modes) {
             sum_along_y(bank, maps.inhibition[1], group, far + x, pitch, sums);
         } else {
             sum_along_x(bank, maps.inhibition[1], x / 4, far + rows, pitch, sums);

@@ -1,6 +1,5 @@
 //! From winning cells to targets: position, region, and further objects.
 
-use fearless_simd::Level;
 use strum::VariantArray;
 
 use crate::backend::cpu::attention::{Attention, Cell, is_local_maximum};
@@ -203,9 +202,7 @@ impl Analysis {
         let mut path: Vec<Fixation> = Vec::new();
         for tick in (0..).take_while(|_| !self.targets.is_empty()) {
             let step = Step::new(&config.attention, 1.0 / RATE, tick == 0);
-            let Some((x, y)) =
-                attention.attend(Level::new(), &rule, step, (self.saliency(), &[]), true)
-            else {
+            let Some((x, y)) = attention.attend(&rule, step, (self.saliency(), &[]), true) else {
                 break;
             };
             let (now, full) = (f64::from(tick) / RATE, path.len() == count);

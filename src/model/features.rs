@@ -37,8 +37,8 @@ pub enum Base {
     Difference(Negative),
 }
 
-/// The directions of motion, as one pixel along x and y.
-pub const SHIFTS: [[isize; 2]; 4] = [[1, 0], [0, -1], [-1, 0], [0, 1]];
+/// The directions of motion: a shift by one pixel right, up, left and down.
+pub const DIRECTIONS: usize = 4;
 
 /// The Reichardt detector gain · (G(p)·G′(p − shift) − G′(p)·G(p − shift)), and 0 at the border.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -53,7 +53,7 @@ pub enum Source {
     Pyramid(Base),
     /// One plane for each of the [`ORIENTATIONS`].
     Orientation,
-    /// One plane for each of the [`SHIFTS`].
+    /// One plane for each of the [`DIRECTIONS`].
     Motion(Reichardt),
 }
 
@@ -63,6 +63,17 @@ pub enum Polarity {
     Both,
     On,
     Off,
+}
+
+impl Polarity {
+    /// The sign that is kept, or 0 for both.
+    pub fn sign(self) -> f32 {
+        match self {
+            Self::Both => 0.0,
+            Self::On => 1.0,
+            Self::Off => -1.0,
+        }
+    }
 }
 
 /// One plane of a source under one polarity. It gives one conspicuity map.
@@ -117,7 +128,7 @@ pub fn groups(config: &Config) -> Vec<Group> {
             let planes = 0..match source {
                 Source::Pyramid(_) => 1,
                 Source::Orientation => ORIENTATIONS,
-                Source::Motion(_) => SHIFTS.len(),
+                Source::Motion(_) => DIRECTIONS,
             };
             let features = planes.flat_map(|plane| {
                 polarities.iter().map(move |&polarity| Feature { plane, polarity })

@@ -4,6 +4,7 @@ pub(crate) mod attention;
 mod channel;
 pub mod config;
 pub(crate) mod features;
+pub(crate) mod halving;
 pub(crate) mod normalization;
 pub(crate) mod orientation;
 pub(crate) mod plan;

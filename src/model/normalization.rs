@@ -1,9 +1,9 @@
 //! The normalization operator N: a stretch, then competition within the map.
 
-use std::f64::consts::{PI, TAU};
+use std::f64::consts::TAU;
 
 use super::config::{self, Competition, Stretch};
-use super::taps::{Axis, Separable, Taps};
+use super::taps::{Separable, Taps};
 use crate::image::Size;
 
 /// The top of the range stretch.
@@ -12,6 +12,9 @@ pub const FULL_SCALE: f32 = 10.0;
 pub const CUT_SIGMAS: f64 = 3.034_854_258_770_293;
 /// Max-normalization counts the local maxima that reach this after the stretch.
 pub const LEAST_MAXIMUM: f32 = 1.0;
+
+/// The most that a few modes miss the weights of inhibition by, as a share of their norm.
+const MODE_ERROR: f64 = 1.2e-4;
 
 /// N for maps of one size.
 #[derive(Clone, Debug)]
@@ -25,10 +28,10 @@ pub struct Normalization {
 #[derive(Clone, Debug)]
 pub struct Rivalry {
     pub excitation: Separable,
-    /// At each cell, or at a few nodes.
+    /// Onto each cell, or onto a few modes.
     pub inhibition: Separable,
-    /// From those nodes to the cells.
-    pub from_nodes: Option<Separable>,
+    /// From those modes to the cells.
+    pub from_modes: Option<Separable>,
     pub global: f32,
 }
 
@@ -47,11 +50,11 @@ impl Normalization {
                 (cut_gaussian(map, far, config.inhibition), None),
             ),
         };
-        let (excitation, (inhibition, from_nodes)) = filters;
+        let (excitation, (inhibition, from_modes)) = filters;
         let global = config.global_inhibition as f32;
         Self {
             stretch: config.stretch,
-            rivalry: Some(Rivalry { excitation, inhibition, from_nodes, global }),
+            rivalry: Some(Rivalry { excitation, inhibition, from_modes, global }),
         }
     }
 
@@ -68,34 +71,17 @@ fn gaussian(map: Size, sigma: f64, sigmas: f64, gain: f64) -> Separable {
     })
 }
 
-/// A wide Gaussian's output is smooth, so it is taken at a few Chebyshev nodes and interpolated.
+/// A wide Gaussian's output is smooth, so it is a mix of a few modes.
 fn wide_gaussian(map: Size, sigma: f64, gain: f64) -> (Separable, Option<Separable>) {
-    let nodes = |axis: Axis| -> Vec<f64> {
-        let last = (axis.of(map) - 1) as f64;
-        // Enough for an error under 2·10⁻⁴ of the response's peak.
-        let count = (2.0 * last / sigma).ceil() as usize + 3;
-        if count > axis.of(map) {
-            return (0..axis.of(map)).map(|i| i as f64).collect();
-        }
-        (0..count)
-            .map(|k| last / 2.0 * (1.0 - (PI * (k as f64 + 0.5) / count as f64).cos()))
-            .collect()
-    };
-    // Nodes save nothing on a tiny map, or for a narrow Gaussian.
+    // Modes save nothing on a tiny map, or for a narrow Gaussian.
     if sigma < 8.0 || map.longer_side() as f64 > 8.0 * sigma {
         return (gaussian(map, sigma, 5.0, gain), None);
     }
-    let down = |axis: Axis| {
-        let taps = Taps::gaussian(
-            axis.of(map),
-            sigma,
-            axis.of(map) as f64,
-            nodes(axis).into_iter().map(Some),
-        );
-        taps.scaled(gain.sqrt())
-    };
-    let up = |axis: Axis| Taps::polynomial(&nodes(axis), axis.of(map));
-    (Separable::new(down), Some(Separable::new(up)))
+    let whole = gaussian(map, sigma, 8.0, 1.0);
+    let [(to_x, from_x), (to_y, from_y)] =
+        [whole.x, whole.y].map(|taps| taps.through_modes(MODE_ERROR));
+    let from_y = from_y.scaled(gain);
+    (Separable { x: to_x, y: to_y }, Some(Separable { x: from_x, y: from_y }))
 }
 
 /// iLab's kernel: cut at half the shorter side, and not rescaled afterward.
@@ -121,7 +107,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn interpolated_inhibition_equals_the_full_gaussian() {
+    fn inhibition_through_modes_equals_the_full_gaussian() {
         for (map, sigma) in
             [(Size::new(120, 67), 30.0), (Size::new(120, 3), 16.0), (Size::new(40, 40), 10.0)]
         {

@@ -4,16 +4,13 @@ use super::Channel;
 use super::attention::Rule;
 use super::config::{Config, Pool, Surround};
 use super::features::{self, Group, Opponents};
+use super::halving::{PYRAMID_TAPS, SHRINK_TAPS};
 use super::normalization::{CUT_SIGMAS, Normalization};
 use super::orientation::{BorderGains, Carriers};
 use super::prior::Prior;
 use super::readout::{Framing, Network, Readout};
 use super::taps::{Separable, Taps, binomial, ramp};
 use crate::image::{Rect, Size};
-
-/// The binomial taps that halve a level of a pyramid, and a contrast on its way to the map.
-pub const PYRAMID_TAPS: usize = 5;
-pub const SHRINK_TAPS: usize = 9;
 
 /// A center level with its two surrounds.
 #[derive(Clone, Debug)]
@@ -72,6 +69,7 @@ pub struct Plan {
     pub centers: Vec<Center>,
     /// The size of feature and conspicuity maps.
     pub map: Size,
+    pub map_level: usize,
     pub normalization: Normalization,
     /// For each channel.
     pub pooling: [Pooling; 5],
@@ -108,6 +106,7 @@ impl Plan {
             border_gains: levels.iter().map(|&size| BorderGains::new(size)).collect(),
             centers: pyramid.centers.iter().map(|&level| center(config, &levels, level)).collect(),
             map,
+            map_level: pyramid.map_level,
             normalization: Normalization::new(&config.normalization, map),
             pooling: Channel::ALL.map(|channel| pooling(config, &groups, channel)),
             smooth: smoothing(config, picture, crop, grid),

@@ -131,19 +131,33 @@ impl Taps {
         })
     }
 
-    /// The polynomial through samples at `nodes`, evaluated at 0, 1, … `outputs` − 1.
-    pub fn polynomial(nodes: &[f64], outputs: usize) -> Self {
-        let lagrange = |x: f64, node: f64| {
-            nodes
-                .iter()
-                .filter(|&&other| other != node)
-                .map(|other| (x - other) / (node - other))
-                .product()
-        };
-        Self::new(nodes.len(), outputs, |x| Window {
-            start: 0,
-            weights: nodes.iter().map(|&node| lagrange(x as f64, node)).collect(),
-        })
+    /// Two filters that follow each other by way of a few modes, and miss no output's weights by more
+    /// than `error` of their norm. This is Gram-Schmidt, taking the worst fitted output first.
+    pub fn through_modes(&self, error: f64) -> (Self, Self) {
+        let dot = |a: &[f64], b: &[f64]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f64>();
+        // For each output: the weights that are left, their squared norm, and how much of that may stay.
+        let left = self.windows.iter().map(|window| {
+            let (mut row, norm) = (vec![0.0; self.inputs], dot(&window.weights, &window.weights));
+            row[window.start..window.end()].copy_from_slice(&window.weights);
+            (row, norm, error * error * norm)
+        });
+        let mut left: Vec<_> = left.collect();
+        let (mut to, mut from) = (Vec::new(), vec![Window::default(); left.len()]);
+        while let Some((worst, ..)) =
+            left.iter().filter(|row| row.1 > row.2).max_by(|a, b| a.1.total_cmp(&b.1))
+        {
+            let length = dot(worst, worst).sqrt();
+            let mode: Vec<_> = worst.iter().map(|weight| weight / length).collect();
+            for ((row, norm, _), from) in left.iter_mut().zip(&mut from) {
+                let share = dot(row, &mode);
+                row.iter_mut().zip(&mode).for_each(|(weight, mode)| *weight -= share * mode);
+                *norm -= share * share;
+                from.weights.push(share);
+            }
+            to.push(Window { start: 0, weights: mode });
+        }
+        let from = Self { inputs: to.len(), windows: from };
+        (Self { inputs: self.inputs, windows: to }, from)
     }
 
     /// This filter followed by `next`, whose windows must not move backward within an output.
@@ -174,6 +188,7 @@ impl Taps {
     }
 
     /// For each input, the outputs that it adds to.
+    #[cfg(feature = "cuda")]
     pub fn transposed(&self) -> Self {
         let mut windows = vec![Window::default(); self.inputs];
         for (output, window) in self.windows.iter().enumerate() {
@@ -182,8 +197,17 @@ impl Taps {
         Self { inputs: self.outputs(), windows }
     }
 
+    pub fn inputs(&self) -> usize {
+        self.inputs
+    }
+
     pub fn outputs(&self) -> usize {
         self.windows.len()
+    }
+
+    /// The inputs of an output, each with its weight. There are none past the last output.
+    pub fn window(&self, output: usize) -> impl Iterator<Item = (usize, f32)> {
+        self.windows.get(output).into_iter().flat_map(Window::taps).map(|(i, w)| (i, w as f32))
     }
 
     /// The layout that back ends read, for `lanes` outputs at a time.
@@ -212,14 +236,13 @@ impl Taps {
                 weights[(group * span + input - starts[group]) * lanes + lane] = weight as f32;
             }
         }
-        Blocks { inputs, outputs: self.outputs(), lanes, span, starts, weights }
+        Blocks { outputs: self.outputs(), lanes, span, starts, weights }
     }
 }
 
 /// [`Taps`] as dense blocks: each group of `lanes` outputs reads the same `span` inputs.
 #[derive(Clone, Debug)]
 pub struct Blocks {
-    pub inputs: usize,
     pub outputs: usize,
     pub lanes: usize,
     pub span: usize,
@@ -239,11 +262,6 @@ impl Blocks {
 
 #[cfg(feature = "cuda")]
 impl Taps {
-    /// The inputs of an output, each with its weight. There are none past the last output.
-    pub fn window(&self, output: usize) -> impl Iterator<Item = (usize, f32)> {
-        self.windows.get(output).into_iter().flat_map(Window::taps).map(|(i, w)| (i, w as f32))
-    }
-
     /// The outputs, padded to `outputs`, once for each of `parts` equal parts of the inputs. The
     /// parts add up to this filter.
     pub fn in_parts(&self, parts: usize, outputs: usize) -> Self {

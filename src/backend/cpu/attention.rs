@@ -1,9 +1,6 @@
 //! Find-max with inertia and inhibition of return. `model::attention` gives the math.
 
-use fearless_simd::Level;
-
 use super::conspicuity::clear;
-use super::normalize::statistics;
 use crate::image::Plane;
 use crate::model::attention::{DEPARTED, LEAST_HELD, NEGLIGIBLE, Rule, Step};
 
@@ -37,6 +34,13 @@ pub fn is_local_maximum(map: &Plane, (x, y): Cell) -> bool {
     rows.into_iter().all(|y| map.row(y)[columns.clone()].iter().all(|&neighbor| neighbor <= value))
 }
 
+/// The highest value. Those that are not negative are in the order of their bits, which vectorizes.
+fn peak(map: &Plane) -> f32 {
+    let highest =
+        |row: &[f32]| row.iter().map(|value| value.to_bits().cast_signed()).fold(0, i32::max);
+    f32::from_bits(map.rows().map(highest).fold(0, i32::max).cast_unsigned())
+}
+
 /// The cell with the highest `score` above `least`; the lowest row-major index wins a tie.
 /// Only cells whose saliency reaches `floor` are scored.
 fn find_max(
@@ -62,7 +66,6 @@ impl Attention {
     /// Finds this frame's winner, if it `stands_out` at all, and moves on by one `step`.
     pub fn attend(
         &mut self,
-        level: Level,
         rule: &Rule,
         step: Step,
         (saliency, still_channels): (&Plane, &[Plane]),
@@ -79,7 +82,7 @@ impl Attention {
         if self.held.take_if(|(cell, _)| still(*cell) < DEPARTED * self.still).is_some() {
             clear(&mut self.inertia, saliency.size());
         }
-        let peak = statistics(level, saliency).max;
+        let peak = peak(saliency);
         let (scale, [low, high]) = (if rule.relative { peak } else { 1.0 }, rule.limits);
         self.scale = scale;
         let inputs =

@@ -1,159 +1,236 @@
-//! Center − surround contrast, shrunk to the map while its rows are in registers.
+//! Center − surround contrast, halved along y while its rows are in registers.
 
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::filter::{Pass, load_unchecked};
+use super::across::Across;
+use super::columns::Columns;
+use super::filter::{Filter, load_unchecked, store_unchecked};
 use crate::image::{Plane, Size};
 use crate::model::features::Polarity;
+use crate::model::halving::{CHUNK, Footprint, HALVINGS, SHRINK_TAPS, between};
 use crate::model::plan;
-use crate::model::taps::{Axis, Blocks};
 
-/// Center rows that are taken at a time. They lie between two rows of each surround.
-pub const CHUNK: usize = 4;
+/// Center rows that are taken at a time. They leave at least a band of outputs.
+pub const BLOCK: usize = 32;
+/// The most outputs that a chunk reaches.
+const REACH: usize = Footprint::new(SHRINK_TAPS, HALVINGS).span;
 
-/// A surround of a center level, laid out for this CPU.
-pub struct Surround {
-    pub level: usize,
-    pub widen: Pass,
-    /// For each chunk, its two surround rows and their weights.
-    rows: Blocks,
+/// What four rows of a center need.
+#[derive(Clone, Default)]
+struct Chunk {
+    /// Their weights in each output that they reach.
+    weights: [[f32; CHUNK]; REACH],
+    /// Their places in their block. Rows past the bottom have no weight, and repeat the last one.
+    rows: [usize; CHUNK],
+    /// The places of the two rows of each surround that they lie between, and the share of the lower.
+    surrounds: [[usize; 2]; 2],
+    toward_lower: [[f32; CHUNK]; 2],
 }
 
 /// A center level, laid out for this CPU.
 pub struct Center {
+    simd: Level,
     pub level: usize,
-    pub size: Size,
-    pub surrounds: [Surround; 2],
-    /// For each chunk, the map rows that it adds to.
-    scatter: Blocks,
-    /// The shrinking along x.
-    pub narrow: Pass,
+    pub height: usize,
+    /// Each surround's level, and what widens it to the center.
+    pub surrounds: [(usize, Across); 2],
+    footprint: Footprint,
+    chunks: Vec<Chunk>,
+    /// The samples in a row of the center, and the rows that its first halvings leave.
+    width: usize,
+    outputs: usize,
+    /// Those halvings along x, and any further ones.
+    narrow: Across,
+    halve: Vec<Filter>,
 }
 
-/// One feature's contrast with both surrounds: as high as the map, and as wide as the center.
+/// One feature's contrast with one surround.
 #[derive(Default)]
 pub struct Contrast {
-    pub sums: [Plane; 2],
-    /// Rows of the sums that have been cleared.
-    cleared: usize,
+    /// As wide as the center: the outputs of the last block, and then the sums that are still open.
+    sums: Plane,
+    /// The feature map, once it is whole.
+    pub map: Plane,
 }
 
 impl Center {
-    pub fn new(level: Level, center: &plan::Center, size: Size) -> Self {
-        let shrink = center.fade.then_all(&center.halve);
+    pub fn new(simd: Level, center: &plan::Center, levels: &[Size], columns: &[Columns]) -> Self {
+        let (level, height) = (center.level, levels[center.level].height);
+        let (first_halvings, further) = center.halve.split_at(center.halve.len().min(HALVINGS));
+        let (shrink, footprint) = (
+            center.fade.then_all(first_halvings),
+            Footprint::new(SHRINK_TAPS, first_halvings.len()),
+        );
+        let width = columns[level].room();
+        let pitch = Plane::<f32>::pitch_for(width);
+        let mut chunks = vec![Chunk::default(); height.div_ceil(CHUNK)];
+        footprint.weigh(&shrink.y, |chunk, output, row, weight| {
+            chunks[chunk].weights[output][row] = weight
+        });
+        for (number, chunk) in chunks.iter_mut().enumerate() {
+            chunk.rows =
+                std::array::from_fn(|r| (CHUNK * number + r).min(height - 1) % BLOCK * pitch);
+        }
+        for (s, (surround, enlarge)) in center.surrounds.iter().enumerate() {
+            for (chunk, (upper, toward_lower)) in chunks.iter_mut().zip(between(&enlarge.y)) {
+                chunk.surrounds[s] =
+                    [upper, (upper + 1).min(levels[*surround].height - 1)].map(|y| y * pitch);
+                chunk.toward_lower[s] = toward_lower;
+            }
+        }
+        let stop = level + first_halvings.len();
         Self {
-            level: center.level,
-            size,
-            surrounds: center.surrounds.each_ref().map(|(surround, enlarge)| Surround {
-                level: *surround,
-                widen: Pass::new(level, Axis::X, &enlarge.x),
-                rows: enlarge.y.blocks(CHUNK),
+            simd,
+            level,
+            height,
+            surrounds: center.surrounds.each_ref().map(|(surround, enlarge)| {
+                (*surround, Across::new(simd, &enlarge.x, columns[*surround], columns[level]))
             }),
-            scatter: shrink.y.transposed().blocks(CHUNK),
-            narrow: Pass::new(level, Axis::X, &shrink.x),
+            footprint,
+            chunks,
+            width,
+            outputs: shrink.y.outputs(),
+            narrow: Across::new(simd, &shrink.x, columns[level], columns[stop]),
+            halve: (stop..)
+                .zip(further)
+                .map(|(l, taps)| Filter::new(simd, taps, columns[l], columns[l + 1]))
+                .collect(),
         }
     }
 
-    /// Prepares `contrast` for chunk 0.
-    pub fn start(&self, contrast: &mut Contrast) {
-        contrast.cleared = 0;
-        contrast
-            .sums
-            .iter_mut()
-            .for_each(|sum| sum.reshape(Size::new(self.size.width, self.scatter.inputs)));
-    }
-
-    /// Adds the contrast of a chunk, whose padded `rows` are compared with the widened `surrounds`.
+    /// Adds the contrast of a block, whose padded `rows` are compared with the widened `surrounds`.
+    /// Blocks must come in order.
     pub fn add(
         &self,
-        level: Level,
-        chunk: usize,
+        block: usize,
         rows: &[f32],
         surrounds: &[Plane; 2],
         polarity: Polarity,
-        contrast: &mut Contrast,
+        contrasts: &mut [Contrast; 2],
     ) {
-        let pitch = contrast.sums[0].pitch();
-        let (first, weights) = self.scatter.group(chunk);
-        let end = first + self.scatter.span;
-        let sums = contrast.sums.each_mut().map(|sum| {
-            sum.padded_mut()[contrast.cleared * pitch..end * pitch].fill(0.0);
-            &mut sum.padded_mut()[first * pitch..end * pitch]
+        let Footprint { outputs, before, span, .. } = self.footprint;
+        let (first, whole) = (block * BLOCK / CHUNK, BLOCK / CHUNK * outputs);
+        let chunks = &self.chunks[first..self.chunks.len().min(first + BLOCK / CHUNK)];
+        let pitch = Plane::<f32>::pitch_for(self.width);
+        let sums = contrasts.each_mut().map(|Contrast { sums, map }| {
+            sums.reshape(Size::new(self.width, whole + span - outputs));
+            self.narrow.shape(map, self.outputs);
+            let (sums, open) = (sums.padded_mut(), (span - outputs) * pitch);
+            if block == 0 {
+                sums[..open].fill(0.0);
+            } else {
+                sums.copy_within(whole * pitch.., 0);
+            }
+            sums
         });
-        contrast.cleared = end;
-        // Rows past the bottom have no weight; they repeat the last one.
-        let last = (self.size.height - 1 - chunk * CHUNK).min(CHUNK - 1);
-        let chunk = Chunk {
-            center: std::array::from_fn(|r| &rows[r.min(last) * pitch..][..pitch]),
-            surrounds: [0, 1].map(|d| {
-                let (upper, weights) = self.surrounds[d].rows.group(chunk);
-                let lower = upper + self.surrounds[d].rows.span - 1;
-                let toward_lower =
-                    bytemuck::cast_slice(weights).get(1).copied().unwrap_or_default();
-                ([upper, lower].map(|y| &surrounds[d].padded()[y * pitch..][..pitch]), toward_lower)
-            }),
-            weights: bytemuck::cast_slice(weights),
+        let taken = Block {
+            chunks,
+            rows,
+            surrounds: surrounds.each_ref().map(Plane::padded),
+            width: self.width,
+            pitch,
         };
-        dispatch!(level, simd => match polarity {
-            Polarity::Both => scatter::<_, 0>(simd, chunk, sums),
-            Polarity::On => scatter::<_, 1>(simd, chunk, sums),
-            Polarity::Off => scatter::<_, -1>(simd, chunk, sums),
+        let sign = polarity.sign();
+        dispatch!(self.simd, simd => match (outputs, polarity) {
+            (1, Polarity::Both) => add_chunks::<_, 2, false>(simd, taken, sign, sums),
+            (2, Polarity::Both) => add_chunks::<_, 1, false>(simd, taken, sign, sums),
+            (_, Polarity::Both) => add_chunks::<_, 0, false>(simd, taken, sign, sums),
+            (1, _) => add_chunks::<_, 2, true>(simd, taken, sign, sums),
+            (2, _) => add_chunks::<_, 1, true>(simd, taken, sign, sums),
+            (_, _) => add_chunks::<_, 0, true>(simd, taken, sign, sums),
         });
+        // The last block also ends the sums that were open.
+        let last = first + chunks.len() == self.chunks.len();
+        let (top, end) =
+            (block * whole, if last { self.outputs + before } else { (block + 1) * whole });
+        let ended = top.max(before)..end.min(self.outputs + before);
+        for Contrast { sums, map } in contrasts.iter_mut().filter(|_| !ended.is_empty()) {
+            let rows = &sums.padded()[(ended.start - top) * pitch..(ended.end - top) * pitch];
+            self.narrow.apply_to_rows(rows, pitch, map, ended.start - before);
+        }
+    }
+
+    /// Makes any further halvings, after the last block.
+    pub fn finish(&self, Contrast { sums, map }: &mut Contrast, between: &mut Plane) {
+        for halve in &self.halve {
+            halve.apply(map, between, sums);
+            std::mem::swap(map, sums);
+        }
     }
 }
 
-/// All rows have the same padded length.
-struct Chunk<'a> {
-    center: [&'a [f32]; CHUNK],
-    /// The rows above and below, and the share of the lower one in each center row.
-    surrounds: [([&'a [f32]; 2], [f32; CHUNK]); 2],
-    /// For each row of the sums, the weight of each center row.
-    weights: &'a [[f32; CHUNK]],
+/// A block of a center and its surrounds, all with one pitch.
+struct Block<'a> {
+    chunks: &'a [Chunk],
+    rows: &'a [f32],
+    surrounds: [&'a [f32]; 2],
+    width: usize,
+    pitch: usize,
 }
 
 #[simd]
-fn scatter<S: Simd, const SIGN: i8>(simd: S, chunk: Chunk, [near, far]: [&mut [f32]; 2]) {
-    let (lanes, pitch) = (S::f32s::LEN, chunk.center[0].len());
+fn add_chunks<S: Simd, const HALVINGS: usize, const ONE_SIDED: bool>(
+    simd: S,
+    block: Block,
+    sign: f32,
+    [near, far]: [&mut [f32]; 2],
+) {
+    // The open sums of this many columns stay in the nearest cache.
+    const TILE: usize = 160;
+    let footprint = const { Footprint::new(SHRINK_TAPS, HALVINGS) };
+    let (Footprint { outputs, span, .. }, Block { chunks, rows, surrounds, width, pitch }) =
+        (footprint, block);
+    let (lanes, zero, last) = (S::f32s::LEN, S::f32s::splat(simd, 0.0), &chunks[chunks.len() - 1]);
+    assert!(width % lanes == 0 && width <= pitch && last.rows[CHUNK - 1] + pitch <= rows.len());
     assert!(
-        pitch % lanes == 0 && near.len() == chunk.weights.len() * pitch && far.len() == near.len()
+        last.surrounds[0][1] + pitch <= surrounds[0].len()
+            && last.surrounds[1][1] + pitch <= surrounds[1].len()
     );
-    for x in (0..pitch).step_by(lanes) {
-        let mut contrast = [[S::f32s::splat(simd, 0.0); CHUNK]; 2];
-        for (contrast, ([upper, lower], toward_lower)) in contrast.iter_mut().zip(&chunk.surrounds)
-        {
-            // SAFETY: every row of a chunk is `pitch` long, a whole number of vectors.
-            let (upper, lower) =
-                unsafe { (load_unchecked(simd, upper, x), load_unchecked(simd, lower, x)) };
-            for r in 0..CHUNK {
-                // SAFETY: as above.
-                let center = unsafe { load_unchecked(simd, chunk.center[r], x) };
-                let difference = (upper - lower).mul_add(toward_lower[r], center - upper);
-                contrast[r] = match SIGN {
-                    0 => difference.abs(),
-                    1 => difference.max(0.0),
-                    _ => (-difference).max(0.0),
-                };
-            }
-        }
-        let mut at = x;
-        for &[a, b, c, d] in chunk.weights {
-            let weights = [
-                S::f32s::splat(simd, a),
-                S::f32s::splat(simd, b),
-                S::f32s::splat(simd, c),
-                S::f32s::splat(simd, d),
-            ];
-            for (sums, contrast) in [(&mut *near, &contrast[0]), (&mut *far, &contrast[1])] {
-                // SAFETY: the sums hold one row of `pitch` for each row of weights.
-                let sum = unsafe { sums.get_unchecked_mut(at..at + lanes) };
-                let mut value = S::f32s::from_slice(simd, sum);
-                for r in 0..CHUNK {
-                    value = contrast[r].mul_add(weights[r], value);
+    assert!(((chunks.len() - 1) * outputs + span) * pitch <= near.len().min(far.len()));
+    // SAFETY: places only grow from chunk to chunk, and those of the last one are inside their planes.
+    let load = |plane: &[f32], at: usize| unsafe { load_unchecked(simd, plane, at) };
+    for left in (0..width).step_by(TILE) {
+        for (number, chunk) in chunks.iter().enumerate() {
+            for x in (left..width.min(left + TILE)).step_by(lanes) {
+                let mut contrast = [[zero; CHUNK]; 2];
+                for (s, contrast) in contrast.iter_mut().enumerate() {
+                    let upper = load(surrounds[s], chunk.surrounds[s][0] + x);
+                    let fall = upper - load(surrounds[s], chunk.surrounds[s][1] + x);
+                    for (r, contrast) in contrast.iter_mut().enumerate() {
+                        let difference = fall.mul_add(
+                            chunk.toward_lower[s][r],
+                            load(rows, chunk.rows[r] + x) - upper,
+                        );
+                        *contrast =
+                            if ONE_SIDED { (difference * sign).max(0.0) } else { difference.abs() };
+                    }
                 }
-                value.store_slice(sum);
+                for k in 0..span {
+                    let at = (number * outputs + k) * pitch + x;
+                    let mut sums = if k + outputs < span {
+                        [load(near, at), load(far, at)]
+                    } else {
+                        [zero; 2]
+                    };
+                    for (r, &weight) in chunk.weights[k].iter().enumerate() {
+                        if footprint.reaches(r, k) {
+                            let weight = S::f32s::splat(simd, weight);
+                            sums = [
+                                contrast[0][r].mul_add(weight, sums[0]),
+                                contrast[1][r].mul_add(weight, sums[1]),
+                            ];
+                        }
+                    }
+                    // SAFETY: as above.
+                    unsafe {
+                        (
+                            store_unchecked::<S>(sums[0], near, at),
+                            store_unchecked::<S>(sums[1], far, at),
+                        )
+                    };
+                }
             }
-            at += pitch;
         }
     }
 }

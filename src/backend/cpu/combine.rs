@@ -24,16 +24,16 @@ pub fn channel<'a>(
     }
     let pooling = plan.pooling[channel as usize];
     let [pooled, normalized, ..] = &mut scratch.sums;
-    clear(pooled, plan.map);
+    clear(pooled, program.map());
     groups.for_each(|group| add_scaled(&group.map, 1.0, pooled));
     if pooling.renormalize {
-        clear(normalized, plan.map);
+        clear(normalized, program.map());
         program.normalizer.add(pooled, Some(pooling.floor), &mut scratch.normalize, normalized);
     }
     let map = if pooling.renormalize { normalized } else { pooled };
     match &program.smooth {
         Some(smooth) => smooth.apply(map, &mut scratch.normalize.between, out),
-        None => out.clone_from(map),
+        None => program.columns[plan.map_level].straighten(map, out),
     }
     out.padded_mut().iter_mut().for_each(|value| *value *= pooling.gain);
     apply_prior(prior, out);

@@ -4,7 +4,9 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::filter::{BAND, load};
+use super::across::BAND;
+use super::columns::Columns;
+use super::filter::load;
 use super::reduce::{self, Reducer, transpose_into};
 use super::workers::PerWorker;
 use crate::backend::cached;
@@ -54,8 +56,10 @@ impl Composer {
         rect: Rect,
         canvas: &mut Plane<u32>,
     ) -> Result<()> {
-        let fits = |reducer: &Reducer| *reducer.conversion() == conversion;
-        let reducer = &*cached(&mut self.reducer, fits, || Ok(Reducer::new(level, conversion)))?;
+        let columns = Columns::plain(conversion.output.width);
+        let fits = |reducer: &Reducer| reducer.fits(&conversion, columns);
+        let reducer =
+            &*cached(&mut self.reducer, fits, || Ok(Reducer::new(level, conversion, columns)))?;
         let stored = reduce::stored(frame)?;
         let draw = |out: &mut Plane<u32>, rect: Rect| {
             let pitch = out.pitch();
@@ -72,7 +76,7 @@ impl Composer {
             self.turned.reshape(reducer.size());
             draw(&mut self.turned, reducer.size().into());
             let pitch = canvas.pitch();
-            transpose_into(&self.turned, &mut rows_of(canvas, rect)[rect.x..], pitch);
+            transpose_into(&self.turned, columns, &mut rows_of(canvas, rect)[rect.x..], pitch);
         } else {
             draw(canvas, rect);
         }

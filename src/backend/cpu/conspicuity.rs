@@ -1,12 +1,12 @@
 //! From one group's source to the sum of its conspicuity maps.
 
-use super::center_surround::{CHUNK, Center, Contrast};
+use super::center_surround::{BLOCK, Center, Contrast};
 use super::pyramid::{self, Pyramid};
 use super::workers::Timer;
 use super::{Program, motion, normalize, orientation};
 use crate::backend::Stage;
 use crate::image::{Plane, Size};
-use crate::model::features::{Base, Group, SHIFTS, Source};
+use crate::model::features::{Base, Group, Source};
 use crate::model::orientation::ORIENTATIONS;
 
 /// The most planes, and the most features, in a group.
@@ -37,11 +37,10 @@ pub struct Scratch {
     oriented: orientation::Rows,
     /// Each level's planes, where they are not a Gaussian pyramid: all rows of a surround.
     surrounds: Vec<[Plane; MOST]>,
-    /// The same for a center: one chunk.
-    chunk: [Plane; MOST],
+    /// The same for a center: one block.
+    block: [Plane; MOST],
     widened: [[Plane; 2]; MOST],
-    contrasts: [Contrast; MOST],
-    feature_map: Plane,
+    contrasts: [[Contrast; 2]; MOST],
     /// For each feature, the sum of its normalized maps.
     pub sums: [Plane; MOST],
     pub normalize: normalize::Scratch,
@@ -58,6 +57,7 @@ pub struct Task<'a> {
     pub program: &'a Program,
     pub timer: &'a Timer,
     pub group: &'a Group,
+    pub masks: &'a [Plane],
     pub inputs: Inputs<'a>,
 }
 
@@ -70,10 +70,9 @@ impl Task<'_> {
             upper,
             oriented,
             surrounds,
-            chunk,
+            block,
             widened,
             contrasts,
-            feature_map,
             sums,
             normalize,
         } = scratch;
@@ -85,35 +84,38 @@ impl Task<'_> {
             self.derive(level, 0, plan.levels[level].height, oriented, &mut surrounds[level]);
         }
         let sums = &mut sums[..group.features.len()];
-        sums.iter_mut().for_each(|sum| clear(sum, plan.map));
+        sums.iter_mut().for_each(|sum| clear(sum, program.map()));
         out.peak = 0.0;
-        let masks = plan.prior.as_ref().map_or(&[][..], |prior| prior.masks(group.channel));
         for (index, center) in program.centers.iter().enumerate() {
             timer.time(Stage::CenterSurround, || {
                 for (plane, widened) in widened[..planes].iter_mut().enumerate() {
-                    for (surround, out) in center.surrounds.iter().zip(widened) {
-                        let level = surround.level;
-                        surround.widen.apply(
+                    for (&(level, ref widen), out) in center.surrounds.iter().zip(widened) {
+                        widen.apply(
                             stored.map_or(&surrounds[level][plane], |p| p.level(level)),
                             out,
                         );
                     }
                 }
             });
-            self.contrast(center, stored, oriented, chunk, widened, contrasts);
+            self.contrast(center, stored, oriented, block, widened, contrasts);
             let floor = Some(plan.pooling[group.channel as usize].floor);
-            for (contrast, sum) in contrasts.iter().zip(&mut *sums) {
-                for (surround, tall) in contrast.sums.iter().enumerate() {
-                    timer.time(Stage::CenterSurround, || center.narrow.apply(tall, feature_map));
-                    super::combine::apply_prior(masks.get(2 * index + surround), feature_map);
+            for (pair, sum) in contrasts.iter_mut().zip(&mut *sums) {
+                for (surround, contrast) in pair.iter_mut().enumerate() {
+                    timer.time(Stage::CenterSurround, || {
+                        center.finish(contrast, &mut normalize.between)
+                    });
+                    super::combine::apply_prior(
+                        self.masks.get(2 * index + surround),
+                        &mut contrast.map,
+                    );
                     let peak = timer.time(Stage::Normalize, || {
-                        program.normalizer.add(feature_map, floor, normalize, sum)
+                        program.normalizer.add(&mut contrast.map, floor, normalize, sum)
                     });
                     out.peak = out.peak.max(peak);
                 }
             }
         }
-        clear(&mut out.map, plan.map);
+        clear(&mut out.map, program.map());
         for sum in sums {
             timer.time(Stage::Normalize, || {
                 program.normalizer.add(sum, plan.normalization.sum_floor(), normalize, &mut out.map)
@@ -155,32 +157,22 @@ impl Task<'_> {
         oriented: &mut orientation::Rows,
         out: &mut [Plane; MOST],
     ) {
-        let (plan, simd) = (&self.program.plan, self.program.level);
-        let (now, size) =
-            (self.inputs.now.level(level), Size::new(plan.levels[level].width, count));
+        let (program, now) = (self.program, self.inputs.now.level(level));
+        let (simd, pitch) = (program.level, now.pitch());
+        out.iter_mut().for_each(|plane| plane.reshape(Size::new(now.size().width, count)));
+        let mut planes = out.each_mut().map(|plane| plane.padded_mut().chunks_exact_mut(pitch));
+        let rows = (first..first + count)
+            .map(|y| (y, planes.each_mut().map(|rows| rows.next().unwrap_or_default())));
         if let Source::Motion(detector) = &self.group.source {
-            let before = self.inputs.before.level(level);
+            let (planes, has_next) =
+                ([now, self.inputs.before.level(level)], program.has_next[level].row(0));
             return self.timer.time(Stage::Motion, || {
-                for (plane, shift) in out.iter_mut().zip(SHIFTS) {
-                    plane.reshape(size);
-                    for (y, row) in (first..).zip(plane.rows_mut()) {
-                        motion::row(simd, (detector, shift), now, before, y, row);
-                    }
-                }
+                rows.for_each(|(y, out)| motion::row(simd, detector, planes, has_next, y, out))
             });
         }
+        let taps = (&program.plan.carriers, &program.border_gains[level]);
         self.timer.time(Stage::Orientation, || {
-            let gains = &plan.border_gains[level];
-            if first == 0 {
-                oriented.start(gains);
-            }
-            out.iter_mut().for_each(|plane| plane.reshape(size));
-            for r in 0..count {
-                let rows = out
-                    .each_mut()
-                    .map(|plane| &mut plane.padded_mut()[r * now.pitch()..][..now.pitch()]);
-                oriented.row(simd, (&plan.carriers, gains), now, first + r, rows);
-            }
+            rows.for_each(|(y, out)| oriented.row(simd, taps, now, y, out))
         });
     }
 
@@ -192,34 +184,25 @@ impl Task<'_> {
         oriented: &mut orientation::Rows,
         derived: &mut [Plane; MOST],
         widened: &[[Plane; 2]; MOST],
-        contrasts: &mut [Contrast; MOST],
+        contrasts: &mut [[Contrast; 2]; MOST],
     ) {
-        let features = &self.group.features;
-        contrasts[..features.len()].iter_mut().for_each(|contrast| center.start(contrast));
-        for (chunk, first) in (0..center.size.height).step_by(CHUNK).enumerate() {
+        for (block, first) in (0..center.height).step_by(BLOCK).enumerate() {
             if stored.is_none() {
                 self.derive(
                     center.level,
                     first,
-                    CHUNK.min(center.size.height - first),
+                    BLOCK.min(center.height - first),
                     oriented,
                     derived,
                 );
             }
             self.timer.time(Stage::CenterSurround, || {
-                for (feature, contrast) in features.iter().zip(&mut *contrasts) {
+                for (feature, pair) in self.group.features.iter().zip(&mut *contrasts) {
                     let rows = match stored.map(|pyramid| pyramid.level(center.level)) {
                         Some(plane) => &plane.padded()[first * plane.pitch()..],
                         None => derived[feature.plane].padded(),
                     };
-                    center.add(
-                        self.program.level,
-                        chunk,
-                        rows,
-                        &widened[feature.plane],
-                        feature.polarity,
-                        contrast,
-                    );
+                    center.add(block, rows, &widened[feature.plane], feature.polarity, pair);
                 }
             });
         }

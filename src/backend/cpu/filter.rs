@@ -1,15 +1,14 @@
-//! The two routines behind every linear filter on the CPU: one along y and one along x.
+//! Linear filters along y, and separable ones.
 
 use std::ops::Range;
 
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::across::{Across, BAND};
+use super::columns::Columns;
 use crate::image::{Plane, Size};
-use crate::model::taps::{Axis, Blocks, Separable, Taps};
-
-/// Rows that [`filter_x`] takes at a time: enough sums to hide the latency of a multiply-add.
-pub const BAND: usize = 8;
+use crate::model::taps::{Blocks, Separable, Taps};
 
 /// The floats in one vector.
 pub fn lanes(level: Level) -> usize {
@@ -38,7 +37,34 @@ pub fn store<S: Simd>(value: S::f32s, row: &mut [f32], x: usize) {
 pub unsafe fn load_unchecked<S: Simd>(simd: S, row: &[f32], x: usize) -> S::f32s {
     debug_assert!(x + S::f32s::LEN <= row.len());
     // SAFETY: the caller keeps the range in bounds.
-    S::f32s::from_slice(simd, unsafe { row.get_unchecked(x..x + S::f32s::LEN) })
+    S::f32s::load_array_ref(simd, unsafe { &*row.as_ptr().add(x).cast() })
+}
+
+/// [`store`] for inner loops that write many rows.
+///
+/// # Safety
+///
+/// `row` must have room for a whole vector from `x` on.
+#[inline(always)]
+pub unsafe fn store_unchecked<S: Simd>(value: S::f32s, row: &mut [f32], x: usize) {
+    debug_assert!(x + S::f32s::LEN <= row.len());
+    // SAFETY: the caller keeps the range in bounds.
+    value.store_array(unsafe { &mut *row.as_mut_ptr().add(x).cast() });
+}
+
+/// Hints that `length` bytes will be read. They need not be valid.
+#[inline(always)]
+#[cfg_attr(
+    not(target_arch = "x86_64"),
+    allow(unused_variables, reason = "only x86 has a stable hint")
+)]
+fn prefetch(first: *const u8, length: usize) {
+    #[cfg(target_arch = "x86_64")]
+    for line in (0..length).step_by(64) {
+        use std::arch::x86_64::{_MM_HINT_T1, _mm_prefetch};
+        // SAFETY: every x86-64 has SSE, and a hint reads nothing.
+        unsafe { _mm_prefetch::<_MM_HINT_T1>(first.wrapping_add(line).cast()) };
+    }
 }
 
 /// A stored sample: `u8`, the two bytes of a `u16`, or `f32`.
@@ -75,10 +101,21 @@ pub fn filter_y<T: Sample>(
     weights: &[f32],
     out: &mut [f32],
 ) {
-    dispatch!(level, simd => sum_rows::<_, T>(simd, rows, stride, weights, out));
+    dispatch!(level, simd => sum_row::<_, T>(simd, rows, stride, weights, out));
 }
 
 #[simd]
+fn sum_row<S: Simd, T: Sample>(
+    simd: S,
+    rows: &[u8],
+    stride: usize,
+    weights: &[f32],
+    out: &mut [f32],
+) {
+    sum_rows::<S, T>(simd, rows, stride, weights, out);
+}
+
+#[inline(always)]
 fn sum_rows<S: Simd, T: Sample>(
     simd: S,
     rows: &[u8],
@@ -129,6 +166,13 @@ fn sum_columns<S: Simd, T: Sample, const N: usize>(
         let mut sums = [S::f32s::splat(simd, 0.0); N];
         for (k, &weight) in weights.iter().enumerate() {
             let row = samples::<T>(rows, k * stride, x..x + N * lanes);
+            // Integers are a stored frame, which comes from memory: the next output's rows set off now.
+            if size_of::<T>() < 4 {
+                prefetch(
+                    row.as_ptr().cast::<u8>().wrapping_add(weights.len() * stride),
+                    size_of_val(row),
+                );
+            }
             for (n, sum) in sums.iter_mut().enumerate() {
                 *sum = S::f32s::from_fn(simd, |lane| row[n * lanes + lane].value())
                     .mul_add(weight, *sum);
@@ -142,112 +186,54 @@ fn sum_columns<S: Simd, T: Sample, const N: usize>(
     x
 }
 
-/// Filters every row of `input` along x, into `out`, which takes the right size.
-///
-/// The inputs of a row are its samples `offset`, `offset + step`, and so on. The last vector of
-/// each output row is padded with zeros.
-pub fn filter_x(
+/// A filter along y.
+pub struct Down {
     level: Level,
-    input: &Plane,
-    (offset, step): (usize, usize),
-    taps: &Blocks,
-    out: &mut Plane,
-) {
-    out.reshape(Size::new(taps.outputs, input.size().height));
-    dispatch!(level, simd => sum_windows(simd, input, offset, step, taps, out));
+    taps: Blocks,
+}
+
+impl Down {
+    pub fn new(level: Level, taps: &Taps) -> Self {
+        Self { level, taps: taps.blocks(1) }
+    }
+
+    /// Computes the [`BAND`] outputs from `band · BAND` on into `out`, which takes the right size.
+    pub fn band(&self, input: &Plane, band: usize, out: &mut Plane) {
+        out.reshape(Size::new(input.size().width, BAND.min(self.taps.outputs - band * BAND)));
+        dispatch!(self.level, simd => sum_band(simd, &self.taps, band * BAND, input, out.padded_mut()));
+    }
 }
 
 #[simd]
-fn sum_windows<S: Simd>(
-    simd: S,
-    input: &Plane,
-    offset: usize,
-    step: usize,
-    taps: &Blocks,
-    out: &mut Plane,
-) {
-    let lanes = S::f32s::LEN;
-    assert!(taps.lanes == lanes && offset + (taps.inputs - 1) * step < input.size().width);
-    let (pitch, out_pitch) = (input.pitch(), out.pitch());
-    assert!(taps.starts.len() * lanes <= out_pitch && out.size().height == input.size().height);
-    let bands =
-        input.padded().chunks(BAND * pitch).zip(out.padded_mut().chunks_mut(BAND * out_pitch));
-    for (band, out) in bands {
-        // A short band repeats its last row.
-        let last = band.len() / pitch - 1;
-        let rows: [&[f32]; BAND] =
-            std::array::from_fn(|r| &band[r.min(last) * pitch..][offset..pitch]);
-        let groups = taps.starts.iter().zip(taps.weights.chunks_exact(taps.span * lanes));
-        for (group, (&start, weights)) in groups.enumerate() {
-            assert!(start + taps.span <= taps.inputs);
-            let mut sums = [S::f32s::splat(simd, 0.0); BAND];
-            let mut at = start * step;
-            for weights in weights.chunks_exact(lanes) {
-                let weights = S::f32s::from_slice(simd, weights);
-                for (sum, row) in sums.iter_mut().zip(rows) {
-                    // SAFETY: at ≤ (inputs − 1) · step, which the assertions put inside the row.
-                    *sum = weights.mul_add(unsafe { *row.get_unchecked(at) }, *sum);
-                }
-                at += step;
-            }
-            let mut at = group * lanes;
-            for (r, sum) in sums.into_iter().enumerate() {
-                // SAFETY: `out` has as many rows as the band, and each has room for every group.
-                sum.store_slice(unsafe { out.get_unchecked_mut(at..at + lanes) });
-                at += if r < last { out_pitch } else { 0 };
-            }
-        }
+fn sum_band<S: Simd>(simd: S, taps: &Blocks, first: usize, input: &Plane, out: &mut [f32]) {
+    let (rows, pitch) = (input.padded(), input.pitch());
+    for (y, out) in (first..).zip(out.chunks_mut(pitch)) {
+        let (start, weights) = taps.group(y);
+        sum_rows::<S, f32>(
+            simd,
+            bytemuck::cast_slice(&rows[start * pitch..]),
+            pitch * size_of::<f32>(),
+            weights,
+            out,
+        );
     }
 }
 
-/// A filter along one axis, laid out for this CPU.
-pub struct Pass {
-    axis: Axis,
-    taps: Blocks,
-    level: Level,
-}
-
-impl Pass {
-    pub fn new(level: Level, axis: Axis, taps: &Taps) -> Self {
-        Self { axis, taps: taps.blocks(if axis == Axis::X { lanes(level) } else { 1 }), level }
-    }
-
-    /// Filters `input` into `out`, which takes the right size.
-    pub fn apply(&self, input: &Plane, out: &mut Plane) {
-        if self.axis == Axis::X {
-            return filter_x(self.level, input, (0, 1), &self.taps, out);
-        }
-        out.reshape(Size::new(input.size().width, self.taps.outputs));
-        let pitch = input.pitch();
-        for (y, row) in out.padded_mut().chunks_exact_mut(pitch).enumerate() {
-            let (start, weights) = self.taps.group(y);
-            let rows = bytemuck::cast_slice(&input.padded()[start * pitch..]);
-            filter_y::<f32>(self.level, rows, pitch * size_of::<f32>(), weights, row);
-        }
-    }
-}
-
-/// Passes that follow each other.
-pub struct Filter(Vec<Pass>);
+/// A filter along y and then x.
+pub struct Filter(Down, Across);
 
 impl Filter {
-    pub fn through_nodes(level: Level, to: &Separable, from: Option<&Separable>) -> Self {
-        let mut filter = Self::separable(level, to);
-        filter.0.extend(from.iter().flat_map(|from| {
-            [Pass::new(level, Axis::X, &from.x), Pass::new(level, Axis::Y, &from.y)]
-        }));
-        filter
+    pub fn new(level: Level, taps: &Separable, from: Columns, to: Columns) -> Self {
+        Self(Down::new(level, &taps.y), Across::new(level, &taps.x, from, to))
     }
 
-    pub fn separable(level: Level, taps: &Separable) -> Self {
-        Self(vec![Pass::new(level, Axis::Y, &taps.y), Pass::new(level, Axis::X, &taps.x)])
-    }
-
-    /// Filters `input` into `out` by way of `between`. The number of passes is even.
+    /// Filters `input` into `out`, which takes the right size. `between` holds one band at a time.
     pub fn apply(&self, input: &Plane, between: &mut Plane, out: &mut Plane) {
-        for (index, pair) in self.0.chunks_exact(2).enumerate() {
-            pair[0].apply(if index == 0 { input } else { out }, between);
-            pair[1].apply(between, out);
+        let Self(down, across) = self;
+        across.shape(out, down.taps.outputs);
+        for band in 0..down.taps.outputs.div_ceil(BAND) {
+            down.band(input, band, between);
+            across.apply_to_rows(between.padded(), between.pitch(), out, band * BAND);
         }
     }
 }

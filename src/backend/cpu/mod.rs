@@ -1,7 +1,9 @@
 //! The CPU back end: portable SIMD with run-time dispatch, and threads across frames and groups.
 
+mod across;
 pub mod attention;
 mod center_surround;
+mod columns;
 mod combine;
 mod compose;
 mod conspicuity;
@@ -102,11 +104,12 @@ impl Stages for Cpu {
 
     fn process(&mut self, batch: &Batch, analyses: &mut [Analysis], finish: Finish) -> Result<()> {
         let (level, length) = (self.level, self.batch_size());
-        let fits = |reducer: &Reducer| *reducer.conversion() == batch.conversion;
-        let reducer =
-            cached(&mut self.reducer, fits, || Ok(Reducer::new(level, batch.conversion)))?;
         let (sequence, workers) =
             (self.sequence.as_mut().expect("a plan is loaded"), &self.workers);
+        let columns = sequence.program.columns[0];
+        let fits = |reducer: &Reducer| reducer.fits(&batch.conversion, columns);
+        let reducer =
+            cached(&mut self.reducer, fits, || Ok(Reducer::new(level, batch.conversion, columns)))?;
         let mut parts = batch
             .frames
             .chunks(length)

@@ -1,46 +1,73 @@
-//! The normalization operator N.
+//! The normalization operator N. Its maps are in strips, and their padding is not positive.
 
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::filter::{Filter, load, store};
+use super::across::{Across, BAND, Band};
+use super::columns::Columns;
+use super::filter::{Down, Filter, load_unchecked, store_unchecked};
 use crate::image::Plane;
 use crate::model::config::Stretch;
-use crate::model::normalization::{FULL_SCALE, LEAST_MAXIMUM, Normalization};
+use crate::model::normalization::{self, FULL_SCALE, LEAST_MAXIMUM, Normalization};
+use crate::model::taps::Blocks;
 
 /// One worker's maps.
 #[derive(Default)]
 pub struct Scratch {
     pub between: Plane,
-    excitation: Plane,
-    inhibition: Plane,
+    modes: Plane,
+    /// Inhibition, but for its last pass.
+    spread: Plane,
 }
 
 /// N, laid out for this CPU.
 pub struct Normalizer {
     level: Level,
+    columns: Columns,
     stretch: Stretch,
-    /// Excitation, inhibition and global inhibition; `None` for max-normalization.
-    rivalry: Option<(Filter, Filter, f32)>,
+    /// One row: 0 in each column, and the highest value in the padding.
+    padding: Plane,
+    /// `None` for max-normalization.
+    rivalry: Option<Rivalry>,
 }
 
-#[derive(Clone, Copy)]
-pub struct Statistics {
-    pub min: f32,
-    pub max: f32,
-    pub squares: f32,
+struct Rivalry {
+    excitation: (Down, Across),
+    to_modes: Option<Filter>,
+    /// Along x, and then negated along y: from the modes if there are any, and else from the map.
+    inhibition: (Across, Blocks),
+    global: f32,
+}
+
+impl Rivalry {
+    fn new(level: Level, plan: &normalization::Rivalry, columns: Columns) -> Self {
+        let modes = Columns::plain(plan.inhibition.x.outputs());
+        let (last, from) =
+            plan.from_modes.as_ref().map_or((&plan.inhibition, columns), |last| (last, modes));
+        Self {
+            excitation: (
+                Down::new(level, &plan.excitation.y),
+                Across::new(level, &plan.excitation.x, columns, columns),
+            ),
+            to_modes: plan
+                .from_modes
+                .as_ref()
+                .map(|_| Filter::new(level, &plan.inhibition, columns, modes)),
+            inhibition: (
+                Across::new(level, &last.x, from, columns),
+                last.y.clone().scaled(-1.0).blocks(BAND),
+            ),
+            global: plan.global,
+        }
+    }
 }
 
 impl Normalizer {
-    pub fn new(level: Level, plan: &Normalization) -> Self {
-        let rivalry = plan.rivalry.as_ref().map(|rivalry| {
-            (
-                Filter::separable(level, &rivalry.excitation),
-                Filter::through_nodes(level, &rivalry.inhibition, rivalry.from_nodes.as_ref()),
-                rivalry.global,
-            )
-        });
-        Self { level, stretch: plan.stretch, rivalry }
+    pub fn new(level: Level, plan: &Normalization, columns: Columns) -> Self {
+        let mut padding = columns.plane(1, |_, _| -f32::MAX);
+        padding.padded_mut().iter_mut().for_each(|value| *value += f32::MAX);
+        let rivalry = plan.rivalry.as_ref().map(|rivalry| Rivalry::new(level, rivalry, columns));
+        Self { level, columns, stretch: plan.stretch, padding, rivalry }
     }
 
     /// Adds N(map) to `sum`, and returns the map's maximum. `floor` asks for the stretch.
@@ -53,28 +80,53 @@ impl Normalizer {
         scratch: &mut Scratch,
         sum: &mut Plane,
     ) -> f32 {
-        let Statistics { min, max, squares } = statistics(self.level, map);
+        let (max, squares) = dispatch!(self.level, simd => peak_and_squares(simd, map));
         // N commutes with a positive factor, so the stretch's factor is applied last.
-        let (offset, scale) = match (
-            floor.or(self.rivalry.is_none().then_some(f32::MIN_POSITIVE.sqrt())),
-            self.stretch,
-        ) {
+        let (offset, scale) = match (floor, self.stretch) {
             (None, _) => (0.0, 1.0),
             (Some(floor), Stretch::Rms) => {
-                (0.0, (squares / map.size().area() as f32).sqrt().max(floor).recip())
+                let cells = self.columns.width * map.size().height;
+                (0.0, (squares / cells as f32).sqrt().max(floor).recip())
             }
-            (Some(floor), Stretch::Range) if max - min < floor => return max,
-            (Some(_), Stretch::Range) => (min, FULL_SCALE / (max - min)),
+            (Some(floor), Stretch::Range) => {
+                let min =
+                    dispatch!(self.level, simd => lower_to_zero(simd, self.padding.row(0), map));
+                if max - min < floor {
+                    return max;
+                }
+                (min, FULL_SCALE / (max - min))
+            }
         };
-        if offset > 0.0 {
-            map.padded_mut().iter_mut().for_each(|value| *value -= offset);
-        }
-        if let Some((excitation, inhibition, global)) = &self.rivalry {
-            excitation.apply(map, &mut scratch.between, &mut scratch.excitation);
-            inhibition.apply(map, &mut scratch.between, &mut scratch.inhibition);
-            dispatch!(self.level, simd => compete(simd, map, scratch, global * (max - offset), scale, sum));
-        } else {
-            add_scaled(map, scale * uniqueness(map, scale), sum);
+        let Scratch { between, modes, spread } = scratch;
+        let Some(rivalry) = &self.rivalry else {
+            self.columns.straighten(map, between);
+            add_scaled(map, scale * uniqueness(between, scale), sum);
+            return max;
+        };
+        let wide = rivalry.to_modes.as_ref().map_or(&*map, |to_modes| {
+            to_modes.apply(map, between, modes);
+            modes
+        });
+        rivalry.inhibition.0.apply(wide, spread);
+        let global = rivalry.global * (max - offset);
+        let (pitch, width) = (map.pitch(), map.size().width);
+        for (band, (rows, sums)) in map
+            .padded()
+            .chunks(BAND * pitch)
+            .zip(sum.padded_mut().chunks_mut(BAND * pitch))
+            .enumerate()
+        {
+            rivalry.excitation.0.band(map, band, between);
+            let (first, weights) = rivalry.inhibition.1.group(band);
+            let rivals = Rivals {
+                rows,
+                excitation: rivalry.excitation.1.band(between.padded(), pitch),
+                spread: &spread.padded()[first * pitch..],
+                weights: weights.as_chunks().0,
+                global,
+                scale,
+            };
+            dispatch!(self.level, simd => compete(simd, &rivals, width, pitch, sums));
         }
         max
     }
@@ -85,50 +137,83 @@ pub fn add_scaled(map: &Plane, gain: f32, sum: &mut Plane) {
     sum.padded_mut().iter_mut().zip(map.padded()).for_each(|(sum, value)| *sum += gain * value);
 }
 
-pub fn statistics(level: Level, map: &Plane) -> Statistics {
-    dispatch!(level, simd => gather_statistics(simd, map))
-}
-
 #[simd]
-fn gather_statistics<S: Simd>(simd: S, map: &Plane) -> Statistics {
-    let (lanes, width) = (S::f32s::LEN, map.size().width);
-    let (zero, first) = (S::f32s::splat(simd, 0.0), S::f32s::splat(simd, map.at(0, 0)));
-    let whole = (width - 1) / lanes * lanes;
-    let inside = S::f32s::from_fn(simd, |lane| (whole + lane) as f32).simd_lt(width as f32);
-    let [mut min, mut max, mut squares] = [first, first, zero];
-    for row in map.padded().chunks_exact(map.pitch()) {
+fn peak_and_squares<S: Simd>(simd: S, map: &Plane) -> (f32, f32) {
+    let zero = S::f32s::splat(simd, 0.0);
+    let [mut max, mut squares] = [zero; 2];
+    for row in map.rows() {
         // Each row has sums of its own, so that rows overlap in the pipeline.
-        let last = load(simd, row, whole);
-        let [mut low, mut high, mut sum] = [
-            inside.select(last, first),
-            inside.select(last, first),
-            inside.select(last * last, zero),
-        ];
-        for values in row[..whole].chunks_exact(lanes) {
+        let [mut high, mut sum] = [zero; 2];
+        for values in row.chunks_exact(S::f32s::LEN) {
             let value = S::f32s::from_slice(simd, values);
-            [low, high, sum] = [low.min(value), high.max(value), value.mul_add(value, sum)];
+            [high, sum] = [high.max(value), value.mul_add(value, sum)];
         }
-        [min, max, squares] = [min.min(low), max.max(high), squares + sum];
+        [max, squares] = [max.max(high), squares + sum];
     }
-    Statistics { min: min.reduce_min(), max: max.reduce_max(), squares: squares.reduce_sum() }
+    (max.reduce_max(), squares.reduce_sum())
 }
 
+/// Subtracts the map's minimum, and returns it.
 #[simd]
-fn compete<S: Simd>(
-    simd: S,
-    map: &Plane,
-    scratch: &Scratch,
+fn lower_to_zero<S: Simd>(simd: S, padding: &[f32], map: &mut Plane) -> f32 {
+    let mut low = S::f32s::splat(simd, f32::MAX);
+    for row in map.rows() {
+        for (values, padding) in
+            row.chunks_exact(S::f32s::LEN).zip(padding.chunks_exact(S::f32s::LEN))
+        {
+            low =
+                low.min(S::f32s::from_slice(simd, values).max(S::f32s::from_slice(simd, padding)));
+        }
+    }
+    let min = low.reduce_min();
+    map.rows_mut().flatten().for_each(|value| *value -= min);
+    min
+}
+
+/// A band of a map, and what competes with it.
+struct Rivals<'a> {
+    rows: &'a [f32],
+    excitation: Band<'a>,
+    /// The rows that inhibition's last pass sums, and their weights in each row of the band.
+    spread: &'a [f32],
+    weights: &'a [[f32; BAND]],
     global: f32,
     scale: f32,
-    sum: &mut Plane,
-) {
-    let sum = sum.padded_mut();
-    let [map, excitation, inhibition] =
-        [map, &scratch.excitation, &scratch.inhibition].map(|plane| &plane.padded()[..sum.len()]);
-    for x in (0..sum.len()).step_by(S::f32s::LEN) {
-        let value =
-            load(simd, map, x) + load(simd, excitation, x) - load(simd, inhibition, x) - global;
-        store::<S>(value.max(0.0).mul_add(scale, load(simd, sum, x)), sum, x);
+}
+
+/// out += scale · [map + excitation − inhibition − global]₊.
+#[simd]
+fn compete<S: Simd>(simd: S, rivals: &Rivals, width: usize, pitch: usize, out: &mut [f32]) {
+    let (lanes, &Rivals { rows, spread, weights, global, scale, .. }) = (S::f32s::LEN, rivals);
+    assert!(
+        width % lanes == 0
+            && width <= pitch
+            && out.len() == rows.len()
+            && weights.len() * pitch <= spread.len()
+    );
+    let count = rows.len() / pitch;
+    for (vector, x) in (0..width).step_by(lanes).enumerate() {
+        let mut sums = [S::f32s::splat(simd, -global); BAND];
+        rivals.excitation.add(simd, vector, &mut sums);
+        for (k, weights) in weights.iter().enumerate() {
+            // SAFETY: `spread` has a row for each of the weights.
+            let value = unsafe { load_unchecked(simd, spread, k * pitch + x) };
+            for (sum, &weight) in sums.iter_mut().zip(weights) {
+                *sum = value.mul_add(weight, *sum);
+            }
+        }
+        // A fixed number of rounds keeps the sums in registers.
+        for (r, &sum) in sums.iter().enumerate() {
+            if r == count {
+                break;
+            }
+            let at = r * pitch + x;
+            // SAFETY: the band and `out` both have `count` rows.
+            unsafe {
+                let value = (load_unchecked(simd, rows, at) + sum).max(0.0);
+                store_unchecked::<S>(value.mul_add(scale, load_unchecked(simd, out, at)), out, at);
+            }
+        }
     }
 }
 

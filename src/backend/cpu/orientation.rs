@@ -3,99 +3,100 @@
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
-use super::filter::{load, load_unchecked, store};
+use super::columns::{Columns, fill_margins};
+use super::filter::{lanes, load, load_unchecked, store};
 use crate::image::{Plane, Size};
 use crate::model::orientation::{BorderGains, Carriers, ORIENTATIONS, RADIUS};
 
 const TAPS: usize = 2 * RADIUS + 1;
-/// Zeros on both sides of a row that is filtered along x: one cache line.
-const MARGIN: usize = 16;
+
+/// A level's [`BorderGains`], laid out for this CPU.
+pub struct Gains {
+    /// For each column: of the blur, of the energy, and 1. Each is 0 in the padding.
+    columns: Plane,
+    /// For each row: of the blur, and of the energy.
+    rows: [Vec<f32>; 2],
+}
+
+impl Gains {
+    pub fn new(BorderGains { blur, energy }: &BorderGains, columns: Columns) -> Self {
+        Self {
+            columns: columns.plane(3, |x, kind| [blur[0][x], energy[0][x], 1.0][kind]),
+            rows: [blur[1].clone(), energy[1].clone()],
+        }
+    }
+}
 
 /// Walks down one level, keeping the rows of the Laplacian that are still needed.
 #[derive(Default)]
 pub struct Rows {
     /// A ring of [`TAPS`] rows, and then one of zeros.
     laplacian: Plane,
-    /// With margins: the plain, axial (2) and diagonal (2) sums along y, and the blur along y.
+    /// With margins of [`RADIUS`] vectors: the plain, axial (2) and diagonal (2) sums along y.
     sums: Plane,
-    /// The column gains of blur and energy, and ones, each padded with zeros.
-    columns: Plane,
     /// The next row of the Laplacian to compute.
     next: usize,
 }
 
 impl Rows {
-    /// Starts at the top of a level.
-    pub fn start(&mut self, gains: &BorderGains) {
-        let width = gains.blur[0].len();
-        let shapes = [
-            (&mut self.laplacian, width, TAPS + 1),
-            (&mut self.sums, width + 2 * MARGIN, 6),
-            (&mut self.columns, width, 3),
-        ];
-        for (plane, width, rows) in shapes {
-            plane.reshape(Size::new(width, rows));
-            plane.padded_mut().fill(0.0);
-        }
-        self.columns.row_mut(0).copy_from_slice(&gains.blur[0]);
-        self.columns.row_mut(1).copy_from_slice(&gains.energy[0]);
-        self.columns.row_mut(2).fill(1.0);
-        self.next = 0;
-    }
-
-    /// Writes row `y` of each orientation into the padded rows `out`. Rows must come in order.
+    /// Writes row `y` of each orientation into the rows `out`. Rows must come in order, from 0 on.
     pub fn row(
         &mut self,
         level: Level,
-        (carriers, gains): (&Carriers, &BorderGains),
+        (carriers, gains): (&Carriers, &Gains),
         input: &Plane,
         y: usize,
         out: [&mut [f32]; ORIENTATIONS],
     ) {
-        while self.next < input.size().height.min(y + RADIUS + 1) {
-            let gain = gains.blur[1][self.next];
-            dispatch!(level, simd => laplacian_row(simd, self, carriers.blur, gain, input));
+        let Size { width, height } = input.size();
+        if y == 0 {
+            self.laplacian.reshape(Size::new(width, TAPS + 1));
+            self.laplacian.row_mut(TAPS).fill(0.0);
+            self.sums.reshape(Size::new(width + 2 * RADIUS * lanes(level), 5));
+            self.next = 0;
+        }
+        while self.next < height.min(y + RADIUS + 1) {
+            dispatch!(level, simd => laplacian_row(simd, self, carriers.blur, gains, input));
             self.next += 1;
         }
         dispatch!(level, simd => sum_along_y(simd, self, carriers, y));
-        dispatch!(level, simd => energy_along_x(simd, self, carriers, gains.energy[1][y], out));
+        dispatch!(level, simd => energy_along_x(simd, &self.sums, carriers, (gains.columns.row(1), gains.rows[1][y]), out));
     }
 }
 
+#[inline(always)]
+fn blur<S: Simd>([a, b, c, d, e]: [S::f32s; 5], taps: [f32; 3]) -> S::f32s {
+    c.mul_add(taps[0], (b + d).mul_add(taps[1], (a + e) * taps[2]))
+}
+
 #[simd]
-fn laplacian_row<S: Simd>(simd: S, rows: &mut Rows, blur: [f32; 3], gain: f32, input: &Plane) {
-    let (y, pitch, sums_pitch) = (rows.next, input.pitch(), rows.sums.pitch());
+fn laplacian_row<S: Simd>(simd: S, rows: &mut Rows, taps: [f32; 3], gains: &Gains, input: &Plane) {
+    let (lanes, y, width, pitch) = (S::f32s::LEN, rows.next, input.size().width, input.pitch());
     let (ring, zeros) = rows.laplacian.padded_mut().split_at_mut(TAPS * pitch);
     let near: [&[f32]; 5] = std::array::from_fn(|k| match (y + k).checked_sub(2) {
-        Some(y) if y < input.size().height => &input.padded()[y * pitch..][..pitch],
-        _ => &zeros[..pitch],
+        Some(y) if y < input.size().height => &input.padded()[y * pitch..][..width],
+        _ => &zeros[..width],
     });
-    let (gains, inside) =
-        (&rows.columns.padded()[..pitch], &rows.columns.padded()[2 * pitch..][..pitch]);
-    let blurred = &mut rows.sums.padded_mut()[5 * sums_pitch..];
-    for x in (0..pitch).step_by(S::f32s::LEN) {
-        let (inner, outer) = (
-            load(simd, near[1], x) + load(simd, near[3], x),
-            load(simd, near[0], x) + load(simd, near[4], x),
-        );
-        let sum = load(simd, near[2], x).mul_add(blur[0], inner.mul_add(blur[1], outer * blur[2]));
-        store::<S>(sum * gain, blurred, MARGIN + x);
+    let (column_gains, inside) = (&gains.columns.row(0)[..width], &gains.columns.row(2)[..width]);
+    let blurred = &mut rows.sums.padded_mut()[..width + 4 * lanes];
+    // SAFETY: every row is `width` long, a whole number of vectors, and `blurred` four vectors longer.
+    let load = |row: &[f32], x: usize| unsafe { load_unchecked(simd, row, x) };
+    for x in (0..width).step_by(lanes) {
+        let samples = [
+            load(near[0], x),
+            load(near[1], x),
+            load(near[2], x),
+            load(near[3], x),
+            load(near[4], x),
+        ];
+        store::<S>(blur::<S>(samples, taps) * load(inside, x), blurred, 2 * lanes + x);
     }
-    blurred[MARGIN + input.size().width..].fill(0.0);
-    let out = &mut ring[y % TAPS * pitch..][..pitch];
-    for x in (0..pitch).step_by(S::f32s::LEN) {
-        let around = &blurred[MARGIN + x - 2..][..S::f32s::LEN + 4];
-        let (inner, outer) = (
-            load(simd, around, 1) + load(simd, around, 3),
-            load(simd, around, 0) + load(simd, around, 4),
-        );
-        let sum = load(simd, around, 2).mul_add(blur[0], inner.mul_add(blur[1], outer * blur[2]));
-        let value = load(simd, near[2], x) - sum * load(simd, gains, x);
-        store::<S>(
-            load(simd, inside, x).simd_gt(0.0).select(value, S::f32s::splat(simd, 0.0)),
-            out,
-            x,
-        );
+    fill_margins(simd, blurred, 2);
+    let (out, row_gain) = (&mut ring[y % TAPS * pitch..][..width], gains.rows[0][y]);
+    for x in (0..width).step_by(lanes) {
+        let at = |k: usize| load(blurred, x + k * lanes);
+        let mean = blur::<S>([at(0), at(1), at(2), at(3), at(4)], taps) * row_gain;
+        store::<S>(load(near[2], x) * load(inside, x) - mean * load(column_gains, x), out, x);
     }
 }
 
@@ -121,8 +122,8 @@ impl<S: Simd> Folded<S> {
     fn along_x(simd: S, row: &[f32], x: usize) -> Self {
         let mut samples = [S::f32s::splat(simd, 0.0); TAPS];
         for (k, sample) in samples.iter_mut().enumerate() {
-            // SAFETY: the caller keeps x in the row, and the margins are wider than the radius.
-            *sample = unsafe { load_unchecked(simd, row, MARGIN + x - RADIUS + k) };
+            // SAFETY: the caller keeps x in the row, which has its margins.
+            *sample = unsafe { load_unchecked(simd, row, x + k * S::f32s::LEN) };
         }
         Self::new(samples)
     }
@@ -151,44 +152,44 @@ impl<S: Simd> Folded<S> {
 
 #[simd]
 fn sum_along_y<S: Simd>(simd: S, rows: &mut Rows, carriers: &Carriers, y: usize) {
-    let (pitch, sums_pitch, carriers) =
-        (rows.laplacian.pitch(), rows.sums.pitch(), &carriers.clone());
+    let (width, sums_pitch, carriers) =
+        (rows.laplacian.size().width, rows.sums.pitch(), &carriers.clone());
     let near: [&[f32]; TAPS] = std::array::from_fn(|k| {
         let slot =
             (y + k).checked_sub(RADIUS).filter(|&y| y < rows.next).map_or(TAPS, |y| y % TAPS);
-        &rows.laplacian.padded()[slot * pitch..][..pitch]
+        rows.laplacian.row(slot)
     });
     let sums = rows.sums.padded_mut();
-    for x in (0..pitch).step_by(S::f32s::LEN) {
+    for x in (0..width).step_by(S::f32s::LEN) {
         let mut samples = [S::f32s::splat(simd, 0.0); TAPS];
         for (sample, row) in samples.iter_mut().zip(near) {
-            // SAFETY: each row is `pitch` long, a whole number of vectors.
+            // SAFETY: each row is `width` long, a whole number of vectors.
             *sample = unsafe { load_unchecked(simd, row, x) };
         }
         let folded = Folded::<S>::new(samples);
         let ([a, b], [c, d]) = (folded.axial(carriers), folded.diagonal(carriers));
         for (k, sum) in [folded.symmetric(&carriers.plain), a, b, c, d].into_iter().enumerate() {
-            store::<S>(sum, sums, k * sums_pitch + MARGIN + x);
+            store::<S>(sum, sums, k * sums_pitch + RADIUS * S::f32s::LEN + x);
         }
+    }
+    for row in rows.sums.rows_mut() {
+        fill_margins(simd, row, RADIUS);
     }
 }
 
 #[simd]
 fn energy_along_x<S: Simd>(
     simd: S,
-    rows: &Rows,
+    sums: &Plane,
     carriers: &Carriers,
-    gain: f32,
+    (gains, gain): (&[f32], f32),
     out: [&mut [f32]; ORIENTATIONS],
 ) {
-    let (pitch, sums_pitch, carriers) =
-        (rows.columns.pitch(), rows.sums.pitch(), &carriers.clone());
+    let (width, carriers) = (gains.len(), &carriers.clone());
     let sums: [&[f32]; 5] =
-        std::array::from_fn(|k| &rows.sums.padded()[k * sums_pitch..][..sums_pitch]);
-    assert!(pitch + 2 * MARGIN <= sums_pitch);
-    let gains = &rows.columns.padded()[pitch..][..pitch];
-    let out = out.map(|row| &mut row[..pitch]);
-    for x in (0..pitch).step_by(S::f32s::LEN) {
+        std::array::from_fn(|k| &sums.row(k)[..width + 2 * RADIUS * S::f32s::LEN]);
+    let out = out.map(|row| &mut row[..width]);
+    for x in (0..width).step_by(S::f32s::LEN) {
         let gain = load(simd, gains, x) * gain;
         let [cc, sc] = Folded::along_x(simd, sums[3], x).diagonal(carriers);
         let [cs, ss] = Folded::along_x(simd, sums[4], x).diagonal(carriers);

@@ -7,16 +7,18 @@ use rayon::prelude::*;
 
 use super::attention::Attention;
 use super::center_surround::Center;
+use super::columns::Columns;
 use super::combine;
 use super::conspicuity::{self, Conspicuity, Inputs, Task};
-use super::filter::Filter;
+use super::filter::{Filter, lanes};
 use super::normalize::Normalizer;
+use super::orientation;
 use super::pyramid::{self, Pyramid};
 use super::readout::{self, Reader};
 use super::reduce::{self, Reducer, Working};
 use super::workers::{PerWorker, Timer};
 use crate::backend::{Finish, Stage};
-use crate::image::{Frame, Plane};
+use crate::image::{Frame, Plane, Size};
 use crate::model::attention::Step;
 use crate::model::plan::Plan;
 use crate::{Analysis, Channel, Map, Result};
@@ -25,8 +27,15 @@ use crate::{Analysis, Channel, Map, Result};
 pub struct Program {
     pub level: Level,
     pub plan: Arc<Plan>,
+    /// For each level.
+    pub columns: Vec<Columns>,
     pub halve: Vec<Filter>,
+    pub border_gains: Vec<orientation::Gains>,
+    /// For each level, one row: 1 where a column has another to its right.
+    pub has_next: Vec<Plane>,
     pub centers: Vec<Center>,
+    /// For each group, the prior's masks.
+    pub masks: Vec<Vec<Plane>>,
     pub normalizer: Normalizer,
     pub smooth: Option<Filter>,
     reader: Option<Reader>,
@@ -35,20 +44,44 @@ pub struct Program {
 
 impl Program {
     pub fn new(level: Level, plan: Arc<Plan>, all_maps: bool) -> Self {
+        let columns = Columns::of_levels(&plan, lanes(level));
+        let (map, grid) = (columns[plan.map_level], Columns::plain(plan.grid.width));
+        let masks = plan.groups.iter().map(|group| {
+            let masks = plan.prior.iter().flat_map(|prior| prior.masks(group.channel));
+            masks.map(|mask| map.plane(plan.map.height, |x, y| mask.at(x, y))).collect()
+        });
+        let halve = plan.halve.iter().zip(columns.windows(2));
         Self {
             level,
-            halve: plan.halve.iter().map(|taps| Filter::separable(level, taps)).collect(),
+            halve: halve.map(|(taps, pair)| Filter::new(level, taps, pair[0], pair[1])).collect(),
+            border_gains: plan
+                .border_gains
+                .iter()
+                .zip(&columns)
+                .map(|(gains, &columns)| orientation::Gains::new(gains, columns))
+                .collect(),
+            has_next: columns
+                .iter()
+                .map(|columns| columns.plane(1, |x, _| f32::from(x + 1 < columns.width)))
+                .collect(),
             centers: plan
                 .centers
                 .iter()
-                .map(|center| Center::new(level, center, plan.levels[center.level]))
+                .map(|center| Center::new(level, center, &plan.levels, &columns))
                 .collect(),
-            normalizer: Normalizer::new(level, &plan.normalization),
-            smooth: plan.smooth.as_ref().map(|taps| Filter::separable(level, taps)),
-            reader: plan.readout.as_ref().map(|readout| Reader::new(level, readout)),
+            masks: masks.collect(),
+            normalizer: Normalizer::new(level, &plan.normalization, map),
+            smooth: plan.smooth.as_ref().map(|taps| Filter::new(level, taps, map, grid)),
+            reader: plan.readout.as_ref().map(|readout| Reader::new(level, readout, columns[0])),
+            columns,
             plan,
             all_maps,
         }
+    }
+
+    /// The size of a plane that holds a feature or conspicuity map.
+    pub fn map(&self) -> Size {
+        Size::new(self.columns[self.plan.map_level].room(), self.plan.map.height)
     }
 }
 
@@ -74,6 +107,8 @@ impl Workers {
 struct Picture {
     working: Working,
     upper: Vec<Plane>,
+    /// The level of the cut test, from left to right.
+    coarse: Plane,
 }
 
 impl Picture {
@@ -97,7 +132,6 @@ struct Maps {
 /// The frames in flight, and what is carried to the next ones.
 pub struct Sequence {
     pub program: Program,
-
     /// The frame before the batch, and then the batch.
     pictures: Vec<Picture>,
     frames: Vec<Maps>,
@@ -110,7 +144,6 @@ impl Sequence {
     pub fn new(program: Program) -> Self {
         Self {
             program,
-
             pictures: Vec::new(),
             frames: Vec::new(),
             attention: Attention::default(),
@@ -137,7 +170,8 @@ impl Sequence {
         self.frames.resize_with(self.frames.len().max(count), Maps::default);
         self.pictures[1..].par_iter_mut().zip(frames).try_for_each(
             |(picture, frame)| -> Result<()> {
-                let (stored, Picture { working, upper }) = (reduce::stored(frame)?, picture);
+                let (stored, Picture { working, upper, coarse }) =
+                    (reduce::stored(frame)?, picture);
                 workers.timer.time(Stage::Reduce, || {
                     reducer.reduce(&stored, program.plan.opponents, &workers.reduce, working)
                 });
@@ -145,6 +179,10 @@ impl Sequence {
                 workers.timer.time(Stage::Pyramid, || {
                     pyramid::build(&program.halve, &working.planes[0], between, upper)
                 });
+                if let Some(test) = program.plan.cut_test {
+                    let luminance = Pyramid { base: &working.planes[0], upper };
+                    program.columns[test.level].straighten(luminance.level(test.level), coarse);
+                }
                 Ok(())
             },
         )?;
@@ -155,6 +193,8 @@ impl Sequence {
             let inputs = Inputs { now, before, opponents: &pair[1].working.planes[1..] };
             // The readout sees the channels without the prior.
             let early = prior.filter(|_| program.reader.is_none());
+            let is_cut = |test| pyramid::is_cut(&test, &pair[1].coarse, &pair[0].coarse);
+            maps.cut = !step.first && program.plan.cut_test.is_some_and(is_cut);
             maps.compute(program, workers, inputs, step.first, early);
             maps.read_out(program, &workers.timer, &pair[1].working, prior);
         });
@@ -171,14 +211,14 @@ impl Sequence {
         analyses: &mut [Analysis],
         finish: Finish,
     ) {
-        let Program { level, plan, all_maps, .. } = &self.program;
+        let Program { plan, all_maps, .. } = &self.program;
         for ((frame, step), analysis) in self.frames.iter_mut().zip(steps).zip(analyses) {
             let step = Step { first: step.first || frame.cut, ..*step };
             let [saliency, still @ .., _, _, _, _, _] = &frame.maps;
             // A readout has no ghosts, and its result must not depend on which channels are asked for.
             let saliency = (saliency, if plan.readout.is_some() { &[][..] } else { &still[..] });
             let attend =
-                || self.attention.attend(*level, &plan.attention, step, saliency, frame.stands_out);
+                || self.attention.attend(&plan.attention, step, saliency, frame.stands_out);
             let winner = workers.timer.time(Stage::Attention, attend);
             if *all_maps {
                 frame.take_state(&self.attention);
@@ -207,17 +247,18 @@ impl Maps {
         prior: Option<&Plane>,
     ) {
         let (plan, timer) = (&program.plan, &workers.timer);
-        self.cut = !first
-            && plan.cut_test.is_some_and(|test| pyramid::is_cut(&test, inputs.now, inputs.before));
         // Without a frame to compare with, flicker and motion are 0.
         let still = first || self.cut;
         let counts = |channel: Channel| !(still && channel.is_temporal());
         self.groups.resize_with(plan.groups.len(), Conspicuity::default);
-        self.groups.par_iter_mut().zip(&plan.groups).with_max_len(1).for_each(|(out, group)| {
-            if counts(group.channel) {
-                Task { program, timer, group, inputs }.run(&mut workers.groups.get(), out);
-            }
-        });
+        self.groups.par_iter_mut().zip(&plan.groups).zip(&program.masks).with_max_len(1).for_each(
+            |((out, group), masks)| {
+                if counts(group.channel) {
+                    Task { program, timer, group, masks, inputs }
+                        .run(&mut workers.groups.get(), out);
+                }
+            },
+        );
         let counted =
             || self.groups.iter().zip(&plan.groups).filter(|(_, group)| counts(group.channel));
         self.stands_out = counted().fold(0.0, |peak, (out, _)| out.peak.max(peak)) > plan.threshold;

@@ -50,9 +50,8 @@ fn mix_samples<S: Simd>(
     }
 }
 
-/// Whether a scene cut lies between two luminance pyramids.
-pub fn is_cut(test: &CutTest, now: Pyramid, before: Pyramid) -> bool {
-    let (now, before) = (now.level(test.level), before.level(test.level));
+/// Whether a scene cut lies between two frames, from their luminance at the test's level.
+pub fn is_cut(test: &CutTest, now: &Plane, before: &Plane) -> bool {
     let changed =
         now.samples().zip(before.samples()).filter(|(a, b)| (a - b).abs() > test.change).count();
     // Most of the frames must still overlap.

@@ -3,10 +3,12 @@
 use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 
+use super::columns::Columns;
 use super::convolve::Convolution;
 use super::filter::Filter;
 use crate::image::{Plane, Size};
 use crate::model::readout::{DEPTH, Feed, Layer, Planes, QUAD, Readout, Tensor};
+use crate::model::taps::Separable;
 
 enum Step {
     Conv(Convolution),
@@ -31,16 +33,24 @@ pub struct Scratch {
 }
 
 impl Reader {
-    pub fn new(level: Level, readout: &Readout) -> Self {
+    /// `working` is the order of the working picture's columns.
+    pub fn new(level: Level, readout: &Readout, working: Columns) -> Self {
+        let filter = |taps: &Separable, planes: Planes| {
+            let from =
+                if planes == Planes::Working { working } else { Columns::plain(taps.x.inputs()) };
+            Filter::new(level, taps, from, Columns::plain(taps.x.outputs()))
+        };
+        let [from, to] =
+            [readout.logits.size.width, readout.enlarge.x.outputs()].map(Columns::plain);
         let step = |layer: &Layer| match *layer {
             Layer::Conv(ref conv) => Step::Conv(Convolution::new(conv)),
             Layer::Mean { input, out } => Step::Mean { input, out },
         };
         Self {
             level,
-            feeds: readout.feeds.iter().map(|feed| Filter::separable(level, &feed.taps)).collect(),
+            feeds: readout.feeds.iter().map(|feed| filter(&feed.taps, feed.planes)).collect(),
             steps: readout.layers.iter().map(step).collect(),
-            enlarge: Filter::separable(level, &readout.enlarge),
+            enlarge: Filter::new(level, &readout.enlarge, from, to),
         }
     }
 

@@ -4,7 +4,9 @@ use fearless_simd::{Level, dispatch, prelude::*};
 use fearless_simd_macros::simd;
 use rayon::prelude::*;
 
-use super::filter::{BAND, filter_x, filter_y, lanes, load, store};
+use super::across::{Across, BAND};
+use super::columns::Columns;
+use super::filter::{filter_y, load, store};
 use super::workers::PerWorker;
 use crate::Result;
 use crate::image::{Frame, Plane, Size};
@@ -33,28 +35,45 @@ pub struct Scratch {
 pub struct Reducer {
     level: Level,
     reduction: Reduction,
+    /// Of the upright output.
+    columns: Columns,
     /// Along x and y, for each component.
-    taps: Vec<[Blocks; 2]>,
+    taps: Vec<(Across, Blocks)>,
+    /// The output as it is computed, before any transposition.
+    size: Size,
 }
 
 impl Reducer {
-    pub fn new(level: Level, conversion: Conversion) -> Self {
+    pub fn new(level: Level, conversion: Conversion, columns: Columns) -> Self {
         let reduction = Reduction::new(conversion);
-        let taps = reduction
-            .resample
-            .iter()
-            .map(|taps| [taps.x.blocks(lanes(level)), taps.y.blocks(1)])
-            .collect();
-        Self { level, reduction, taps }
+        let size = reduction.resample[0].output_size();
+        let to = if conversion.geometry.orientation.transpose {
+            Columns::plain(size.width)
+        } else {
+            columns
+        };
+        let components = conversion.format.used_components().iter().zip(&reduction.resample);
+        let taps = components.map(|(component, taps)| {
+            let places: Vec<_> =
+                (component.offset..).step_by(component.step).take(taps.x.inputs()).collect();
+            (Across::scattered(level, &taps.x, &places, to), taps.y.blocks(1))
+        });
+        Self {
+            level,
+            taps: taps.collect(),
+            reduction,
+            columns,
+            size: Size::new(to.room(), size.height),
+        }
     }
 
-    pub fn conversion(&self) -> &Conversion {
-        &self.reduction.conversion
+    pub fn fits(&self, conversion: &Conversion, columns: Columns) -> bool {
+        self.reduction.conversion == *conversion && self.columns == columns
     }
 
     /// The output's size before any transposition.
     pub fn size(&self) -> Size {
-        self.reduction.resample[0].output_size()
+        self.size
     }
 
     /// Red, green and blue of the [`BAND`] rows from `band · BAND` on, before any transposition.
@@ -67,7 +86,7 @@ impl Reducer {
         let (Conversion { format, stored, .. }, level) = (self.reduction.conversion, self.level);
         let rows = BAND.min(self.size().height - band * BAND);
         let mut filtered = None;
-        for ((component, [x, y]), out) in
+        for ((component, (x, y)), out) in
             format.used_components().iter().zip(&self.taps).zip(&mut scratch.rgb)
         {
             if filtered.replace(component.plane) != Some(component.plane) {
@@ -82,7 +101,7 @@ impl Reducer {
                     filter_y(level, &bytes[start * stride..], stride, weights, out);
                 }
             }
-            filter_x(level, &scratch.tall, (component.offset, component.step), x, out);
+            x.apply(&scratch.tall, out);
         }
         let [first, others @ ..] = &mut scratch.rgb;
         others.iter_mut().skip(self.taps.len() - 1).for_each(|plane| plane.clone_from(first));
@@ -101,7 +120,7 @@ impl Reducer {
         scratch: &PerWorker<Scratch>,
         out: &mut Working,
     ) {
-        let transpose = self.conversion().geometry.orientation.transpose;
+        let transpose = self.reduction.conversion.geometry.orientation.transpose;
         let planes = if transpose { &mut out.turned } else { &mut out.planes };
         // A plane that is not needed still takes part in the split, and is never touched.
         planes.iter_mut().for_each(|plane| plane.reshape(self.size()));
@@ -116,9 +135,9 @@ impl Reducer {
         if transpose {
             for (turned, plane) in out.turned.iter().zip(&mut out.planes).take(1 + opponents.planes)
             {
-                plane.reshape(self.conversion().output);
+                plane.reshape(Size::new(self.columns.room(), self.size.width));
                 let pitch = plane.pitch();
-                transpose_into(turned, plane.padded_mut(), pitch);
+                transpose_into(turned, self.columns, plane.padded_mut(), pitch);
             }
         }
     }
@@ -133,17 +152,24 @@ pub struct Working {
     turned: [Plane; 3],
 }
 
-/// Writes the columns of `input` as rows that begin every `pitch` samples.
-pub fn transpose_into<T: bytemuck::Pod>(input: &Plane<T>, out: &mut [T], pitch: usize) {
-    // Strips of this many rows stay in the cache while their columns are read.
-    const STRIP: usize = 16;
-    for (strip, rows) in input.padded().chunks(STRIP * input.pitch()).enumerate() {
-        for x in 0..input.size().width {
-            let column = rows[x..].iter().step_by(input.pitch());
-            out[x * pitch + strip * STRIP..]
-                .iter_mut()
-                .zip(column)
-                .for_each(|(to, from)| *to = *from);
+/// Writes the columns of `input` as rows that begin every `pitch` samples, in the order of `columns`.
+pub fn transpose_into<T: bytemuck::Pod>(
+    input: &Plane<T>,
+    columns: Columns,
+    out: &mut [T],
+    pitch: usize,
+) {
+    // This many rows stay in the cache while their columns are read.
+    const ROWS: usize = 16;
+    let mut places = columns.places();
+    for rows in input.padded().chunks(ROWS * input.pitch()) {
+        let places: [usize; ROWS] = std::array::from_fn(|_| places.next().unwrap_or(0));
+        for (x, out) in out.chunks_mut(pitch).take(input.size().width).enumerate() {
+            rows[x..]
+                .iter()
+                .step_by(input.pitch())
+                .zip(places)
+                .for_each(|(from, place)| out[place] = *from);
         }
     }
 }

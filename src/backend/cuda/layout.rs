@@ -24,10 +24,10 @@ shared_with_kernels! {
     /// The chunks of rows in a band of a pyramid, and those before it that it needs.
     const PYRAMID_BAND = 3;
     const PYRAMID_LEAD = 2;
-    /// The nodes of inhibition along x are padded to one of these. An even number keeps lanes in different banks.
-    const FEW_NODES = 12;
-    const MOST_NODES = 20;
-    /// The parts that each sum along y onto a node is taken in.
+    /// The modes of inhibition along x are padded to one of these. An even number keeps lanes in different banks.
+    const FEW_MODES = 8;
+    const MOST_MODES = 16;
+    /// The parts that each sum along y onto a mode is taken in.
     const SEGMENTS = 4;
     /// Groups of four cells in a map, for the kernels' division.
     const MOST_QUADS = 1 << 20;
@@ -246,8 +246,8 @@ shared_with_kernels! {
         energy_gains: [i32; 2],
     }
 
-    /// The nodes that a wide inhibition is taken at.
-    struct Nodes {
+    /// The modes that a wide inhibition is a mix of.
+    struct Modes {
         /// Along y; 0 where it is taken at every cell.
         rows: i32,
         next_segment: i32,
@@ -271,9 +271,9 @@ shared_with_kernels! {
         competes: i32,
         /// Along y, and then x.
         excitation: [Taps; 2],
-        /// Along y, and then negated along x. With nodes: onto their segments, and negated back from them, both along y.
+        /// Along y, and then negated along x. With modes: onto their segments, and negated back from them, both along y.
         inhibition: [Taps; 2],
-        nodes: Nodes,
+        modes: Modes,
         /// The outputs of the two first passes, in the workspace.
         near: i32,
         far: i32,

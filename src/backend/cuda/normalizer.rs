@@ -5,7 +5,7 @@ use cudarc::driver::LaunchConfig;
 use super::driver::Capacity;
 use super::launch::per_job;
 use super::layout::{
-    CutTest, Extent, FEW_NODES, MAP_THREADS, MOST_NODES, Maps, Nodes, Normalize, Pooling, SEGMENTS,
+    CutTest, Extent, FEW_MODES, MAP_THREADS, MOST_MODES, Maps, Modes, Normalize, Pooling, SEGMENTS,
 };
 use super::program::Builder;
 use super::slot::Planes;
@@ -128,12 +128,12 @@ fn maps(builder: &mut Builder, planes: Planes, blocks: usize) -> Maps {
         return Maps { workspace: builder.workspace(&bank, whole, blocks), ..maps };
     };
     let (excitation, inhibition) = (&rivalry.excitation, &rivalry.inhibition);
-    let (down, (axis, last)) = match &rivalry.from_nodes {
+    let (down, (axis, last)) = match &rivalry.from_modes {
         None => (inhibition.y.clone(), (Axis::X, &inhibition.x)),
         Some(from) => {
             let rows = inhibition.y.outputs();
-            let columns = if inhibition.x.outputs() <= FEW_NODES { FEW_NODES } else { MOST_NODES };
-            maps.nodes = Nodes {
+            let columns = if inhibition.x.outputs() <= FEW_MODES { FEW_MODES } else { MOST_MODES };
+            maps.modes = Modes {
                 rows: rows as i32,
                 next_segment: buffer(rows) as i32,
                 columns: columns as i32,
@@ -154,14 +154,14 @@ fn maps(builder: &mut Builder, planes: Planes, blocks: usize) -> Maps {
     }
 }
 
-/// Each column's weight in each node, as `[x / 4][padded + 1][4]`.
-fn by_column(nodes: &Taps, padded: usize, planes: Planes) -> Vec<[f32; 4]> {
-    assert!(nodes.outputs() <= padded, "a narrower inhibition is taken at every cell");
+/// Each column's weight in each mode, as `[x / 4][padded + 1][4]`.
+fn by_column(modes: &Taps, padded: usize, planes: Planes) -> Vec<[f32; 4]> {
+    assert!(modes.outputs() <= padded, "a narrower inhibition is taken at every cell");
     let mut weights = vec![[0.0; 4]; planes.size.width.div_ceil(4) * (padded + 1)];
-    for node in 0..nodes.outputs() {
-        nodes
-            .window(node)
-            .for_each(|(x, weight)| weights[x / 4 * (padded + 1) + node][x % 4] = weight);
+    for mode in 0..modes.outputs() {
+        modes
+            .window(mode)
+            .for_each(|(x, weight)| weights[x / 4 * (padded + 1) + mode][x % 4] = weight);
     }
     weights
 }

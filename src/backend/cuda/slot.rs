@@ -2,7 +2,7 @@
 
 use super::layout::{DIFFERENCE, Extent, PLAIN, RECTIFIED};
 use crate::image::{Plane, Size};
-use crate::model::features::{Base, SHIFTS, Source};
+use crate::model::features::{Base, DIRECTIONS, Source};
 use crate::model::orientation::ORIENTATIONS;
 use crate::model::plan::Plan;
 use crate::{Channel, Error, Result};
@@ -73,7 +73,7 @@ impl Slot {
             plan.surround_levels().chain(plan.centers.iter().map(|c| c.level)).any(|l| l == level)
         };
         [slot.oriented, slot.motion] =
-            [(Channel::Orientation, ORIENTATIONS), (Channel::Motion, SHIFTS.len())].map(
+            [(Channel::Orientation, ORIENTATIONS), (Channel::Motion, DIRECTIONS)].map(
                 |(channel, planes)| {
                     let on = plan.groups.iter().any(|group| group.channel == channel);
                     let sizes = (0..plan.levels.len())

@@ -12,13 +12,12 @@ use super::layout::{
 use super::slot::{Planes, Slot};
 use super::table::Table;
 use crate::model::features::Polarity;
-use crate::model::plan::{Center, PYRAMID_TAPS, Plan, SHRINK_TAPS};
+use crate::model::halving::{CHUNK, Footprint, HALVINGS, PYRAMID_TAPS, SHRINK_TAPS, between};
+use crate::model::plan::{Center, Plan};
 use crate::model::taps::{Axis, Separable, Taps};
 
 const WARP: usize = 32;
 const CHUNK_WORDS: usize = size_of::<Chunk>() / 4;
-/// The most halvings in one walk: a lane's four columns then leave one.
-const HALVINGS: usize = 2;
 /// The long walks of center-surround for each multiprocessor: of a lone frame, and of one in a batch.
 /// Short bands lower the latency, and tall ones spend less on their halos.
 const WARPS: [usize; 2] = [5, 1];
@@ -38,24 +37,6 @@ impl Jobs {
     }
 }
 
-/// The shape of some halvings as one filter, as `Halving` in the kernels has it.
-#[derive(Clone, Copy)]
-struct Footprint {
-    /// For each chunk.
-    outputs: usize,
-    /// The outputs before its own that a chunk reaches.
-    before: usize,
-    /// The chunks on each side that add to a chunk's outputs.
-    halo: usize,
-}
-
-impl Footprint {
-    fn new(taps: usize, halvings: usize) -> Self {
-        let radius = taps / 2 * ((1 << halvings) - 1);
-        Self { outputs: 4 >> halvings, before: radius >> halvings, halo: radius.div_ceil(4) }
-    }
-}
-
 /// The chunks of a plane's columns and rows.
 struct Chunks {
     input: Planes,
@@ -67,7 +48,7 @@ struct Chunks {
 impl Chunks {
     fn new(input: Planes) -> Self {
         let empty = |count| vec![Chunk::default(); count];
-        let (columns, rows) = (input.size.width.div_ceil(4), input.size.height.div_ceil(4));
+        let (columns, rows) = (input.size.width.div_ceil(CHUNK), input.size.height.div_ceil(CHUNK));
         Self { input, across: empty(columns), down: empty(rows + 2 * WALK_HALO + 1) }
     }
 
@@ -79,20 +60,12 @@ impl Chunks {
     }
 
     /// Enters a filter's weights, from each chunk's `first` on.
-    fn weigh(
-        &mut self,
-        filter: &Separable,
-        Footprint { outputs, before, .. }: Footprint,
-        first: usize,
-    ) {
+    fn weigh(&mut self, filter: &Separable, footprint: Footprint, first: usize) {
         for axis in [Axis::X, Axis::Y] {
             let (chunks, taps) = self.along(axis, filter);
-            for output in 0..taps.outputs() {
-                for (input, weight) in taps.window(output) {
-                    let reached = output + before - input / 4 * outputs;
-                    chunks[input / 4].weights[first + reached][input % 4] = weight;
-                }
-            }
+            footprint.weigh(taps, |chunk, output, input, weight| {
+                chunks[chunk].weights[first + output][input] = weight
+            });
         }
     }
 
@@ -100,12 +73,9 @@ impl Chunks {
     fn compare(&mut self, index: usize, enlarge: &Separable) {
         for axis in [Axis::X, Axis::Y] {
             let (chunks, taps) = self.along(axis, enlarge);
-            let blocks = taps.blocks(4);
-            for (number, chunk) in chunks[..blocks.starts.len()].iter_mut().enumerate() {
-                let (first, weights) = blocks.group(number);
-                chunk.surrounds[index] = first as i32;
-                chunk.toward_second[index] =
-                    bytemuck::cast_slice(weights).get(1).copied().unwrap_or_default();
+            for (chunk, (first, toward_second)) in chunks.iter_mut().zip(between(taps)) {
+                (chunk.surrounds[index], chunk.toward_second[index]) =
+                    (first as i32, toward_second);
             }
         }
     }
@@ -263,17 +233,14 @@ impl Shrinking {
                 let at = |level| slot.source(source, feature.plane, level);
                 let (samples, surrounds) =
                     (at(center.level), center.surrounds.each_ref().map(|(level, _)| at(*level).at));
-                let (contrast, sign) = match feature.polarity {
-                    Polarity::Both => (TWO_SIDED, 0.0),
-                    Polarity::On => (ONE_SIDED, 1.0),
-                    Polarity::Off => (ONE_SIDED, -1.0),
-                };
+                let contrast =
+                    if feature.polarity == Polarity::Both { TWO_SIDED } else { ONE_SIDED };
                 (
                     [samples.kind, contrast],
                     Streamed {
                         at: samples.at,
                         gain: samples.gain,
-                        sign,
+                        sign: feature.polarity.sign(),
                         surrounds,
                         outs: outs(number),
                     },
@@ -299,7 +266,7 @@ impl Shrinking {
                 .each_ref()
                 .map(|(level, _)| slot.level(*level).pitch as i32),
             outs: [out.extent(); 2],
-            ..chunks.walk(footprint.halo, table)
+            ..chunks.walk(footprint.radius.div_ceil(CHUNK), table)
         };
         strips(walk, members, table)
     }
@@ -307,7 +274,7 @@ impl Shrinking {
 
 /// Cuts the strips of center-surround into bands, for about as many `warps`. Long ones come first.
 fn bands(strips: &[Walk], warps: usize) -> Vec<Walk> {
-    let height = |strip: &Walk| (strip.outs[0].height as usize).div_ceil(4 >> strip.halvings);
+    let height = |strip: &Walk| (strip.outs[0].height as usize).div_ceil(CHUNK >> strip.halvings);
     let tallest = (strips.iter().map(height).sum::<usize>() / warps).clamp(2, TALLEST);
     let differs = |strip: &Walk| strip.kind == DIFFERENCE as i32;
     let mut bands = Vec::new();
