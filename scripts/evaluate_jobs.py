@@ -3,17 +3,19 @@
 
 A set is a folder with fixations.csv, and with images/ or clips/. Only what the gaze model was not trained on
 is scored: one picture in eight, and the clips that are named. Options that are not listed here go to saliens.
+The crop called "people" is placed by the fixations of half of the observers, and scored on the other half.
 """
 
 import argparse
 import csv
 import io
+import itertools
 import shutil
 import subprocess
 import tempfile
 import zlib
 from collections import defaultdict
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +24,7 @@ from numpy.typing import NDArray
 Array = NDArray[np.float64]
 CRFS = (28, 36, 44, 52)
 ENCODED_FRAMES = 200
+SPLITS = 10
 
 
 @dataclass(frozen=True)
@@ -31,12 +34,19 @@ class Stimulus:
     height: int
     fps: float  # 0 for a picture
     sigma: float  # about one degree, in pixels
-    rows: Array  # frame, x, y, duration_ms
+    rows: Array  # frame, x, y, duration_ms, subject
 
     def looks(self, frame: int) -> Array:
         """The x and y of the fixations that are under way in a frame."""
         start, length = self.rows[:, 0], np.maximum(1, np.ceil(self.rows[:, 3] * self.fps / 1000))
         return np.asarray(self.rows[(start <= frame) & (frame < start + length), 1:3])
+
+    def halves(self, seed: int) -> tuple["Stimulus", "Stimulus"]:
+        """As seen by a random half of the observers, and by the others."""
+        random = np.random.default_rng([seed, zlib.crc32(self.path.name.encode())])
+        subjects = random.permutation(np.unique(self.rows[:, 4]))
+        first = np.isin(self.rows[:, 4], subjects[::2])
+        return replace(self, rows=self.rows[first]), replace(self, rows=self.rows[~first])
 
 
 def run(*command: object) -> bytes:
@@ -52,7 +62,7 @@ def held_out(folder: Path, clips: list[str]) -> list[Stimulus]:
 
     rows = defaultdict(list)
     for row in table("fixations.csv"):
-        rows[row["stimulus"]].append([float(row[key] or 0) for key in ("frame", "x", "y", "duration_ms")])
+        rows[row["stimulus"]].append([float(row[key] or 0) for key in ("frame", "x", "y", "duration_ms", "subject")])
     paths = {path.stem: path for path in folder.glob("*/*")}
     return [
         Stimulus(paths[name], int(row["width"]), int(row["height"]), fps, float(row["sigma_px"]), np.array(rows[name]))
@@ -76,23 +86,42 @@ def vips_crop(stimulus: Stimulus, size: Array, scratch: Path) -> Array:
     return np.array([[*corner, *size]])
 
 
-def reframe(stimuli: list[Stimulus], saliens: list[str], scratch: Path) -> None:
-    misses, still = defaultdict(list), []
-    for stimulus in stimuli:
-        text = run(saliens[0], "reframe", "-q", stimulus.path, *saliens[1:])
-        crops = np.loadtxt(io.BytesIO(text), delimiter=",", skiprows=1, usecols=(2, 3, 4, 5), ndmin=2)
-        size = crops[0, 2:]
-        center = np.array([*((stimulus.width, stimulus.height) - size) // 2, *size])
-        misses["center"].append(missed(stimulus, np.tile(center, (len(crops), 1))))
-        misses["saliens"].append(missed(stimulus, crops))
-        if stimulus.fps:
-            still.append((np.diff(crops, axis=0) == 0).all(axis=1).mean())
-            own = f"center {misses['center'][-1]:.1%}, saliens {misses['saliens'][-1]:.1%}"
-            print(f"  {stimulus.path.stem}: {own}; still in {still[-1]:.0%} of the frames")
-        elif shutil.which("vips"):
-            misses["libvips"].append(missed(stimulus, vips_crop(stimulus, size, scratch)))
-    for name, shares in misses.items():
-        print(f"  {name} misses {np.mean(shares):.1%}, {1 - np.mean(shares) / np.mean(misses['center']):.0%} fewer")
+def observed_crops(stimulus: Stimulus, center: Array) -> Array:
+    """Each frame's crop, moved along x to where it holds most fixations, blurred by half a degree."""
+    lefts, xs = np.arange(stimulus.width - center[0, 2] + 1), np.arange(stimulus.width)[:, None]
+    left, right = (np.tanh(1.7 * (xs - lefts - edge) / stimulus.sigma) for edge in (0, center[0, 2]))
+    inside = left - right
+    ties = 1e-6 * np.abs(lefts - center[0, 0])
+    columns = [stimulus.looks(frame)[:, 0].astype(int) for frame in range(len(center))]
+    best = [(np.take(inside, own, axis=0, mode="clip").sum(axis=0) - ties).argmax() for own in columns]
+    return np.column_stack([best, center[:, 1:]])
+
+
+def misses(stimulus: Stimulus, saliens: list[str], scratch: Path) -> dict[str, float]:
+    """The share of the fixations that each way of cropping misses."""
+    text = run(saliens[0], "reframe", "-q", stimulus.path, *saliens[1:])
+    crops = np.loadtxt(io.BytesIO(text), delimiter=",", skiprows=1, usecols=(2, 3, 4, 5), ndmin=2)
+    size = crops[0, 2:]
+    center = np.tile([*((stimulus.width, stimulus.height) - size) // 2, *size], (len(crops), 1))
+    pairs = [pair for seed in range(SPLITS) for pair in itertools.permutations(stimulus.halves(seed))]
+    halves = [missed(others, observed_crops(own, center)) for own, others in pairs]
+    shares = {"center": missed(stimulus, center), "saliens": missed(stimulus, crops), "people": float(np.mean(halves))}
+    if stimulus.fps:
+        still = (np.diff(crops, axis=0) == 0).all(axis=1).mean()
+        own = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
+        print(f"  {stimulus.path.stem}: {own}; still in {still:.0%} of the frames")
+    elif shutil.which("vips"):
+        shares["libvips"] = missed(stimulus, vips_crop(stimulus, size, scratch))
+    return shares
+
+
+def compare(stimuli: list[dict[str, float]]) -> None:
+    """Prints each way's mean, and its gain over the center with the standard error of that ratio."""
+    for name in [name for name in stimuli[0] if all(name in shares for shares in stimuli)]:
+        own, center = np.array([(shares[name], shares["center"]) for shares in stimuli]).T
+        ratio = own.mean() / center.mean()
+        error = (own - ratio * center).std(ddof=1) / np.sqrt(len(own)) / center.mean()
+        print(f"  {name} misses {own.mean():.1%}, {1 - ratio:.1%} ± {error:.1%} fewer")
 
 
 def luma(video: Path, stimulus: Stimulus) -> NDArray[np.uint8]:
@@ -141,11 +170,19 @@ def main() -> None:
     parser.add_argument("--clips", nargs="*", default=[], metavar="CLIP", help="the clips that training held out")
     parser.add_argument("--saliens", default="saliens", help="the program")
     args, options = parser.parse_known_args()
+    saliens, scored = [args.saliens, *options], []
     for folder in args.sets:
         stimuli = held_out(folder, args.clips)
         print(f"{folder.name}: {len(stimuli)} stimuli", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
-            (reframe if args.job == "reframe" else roi)(stimuli, [args.saliens, *options], Path(scratch))
+            if args.job == "roi":
+                roi(stimuli, saliens, Path(scratch))
+            elif stimuli:
+                scored += [misses(stimulus, saliens, Path(scratch)) for stimulus in stimuli]
+                compare(scored[-len(stimuli) :])
+    if scored:
+        print(f"all: {len(scored)} stimuli")
+        compare(scored)
 
 
 if __name__ == "__main__":
