@@ -111,14 +111,19 @@ fn probe(painter: &mut Painter, view: &mut Compositor, analysis: &Analysis, poin
         (from.0 + pad, from.0 + size.0 - pad, from.1 + 0.7 * pad + line / 2.0);
     let (px, py) = (u * analysis.picture.width as f32, v * analysis.picture.height as f32);
     font.draw(painter, (left, y), Align::Left, DIM, format_args!("at {px:.0}, {py:.0}"));
-    let top =
-        value(Map::Saliency).max(view.scales[Map::Saliency.index()].top()).max(f32::MIN_POSITIVE);
+    let top = value(Map::Saliency).max(view.scales[Map::Saliency.index()].top());
+    // Saliency is the sum of the channels, unless it is a density: a far smaller number.
+    let sum: f32 = Channel::ALL.map(|channel| value(Map::Channel(channel))).iter().sum();
+    let density = analysis.targets.first().is_some_and(|target| target.channel == Channel::Gaze);
     let channels = Channel::ALL.map(|channel| (Map::Channel(channel), palette::of(channel)));
     for (map, color) in channels.into_iter().chain([(Map::Saliency, ACCENT)]) {
         y += line;
         let (value, name) = (value(map), map.name());
         font.draw(painter, (left, y), Align::Left, TEXT, format_args!("{name}"));
-        font.draw(painter, (right, y), Align::Right, TEXT, format_args!("{value:.1}"));
+        let is_density = map == Map::Saliency && density;
+        let (plain, small) = (format_args!("{value:.1}"), format_args!("{value:.1e}"));
+        font.draw(painter, (right, y), Align::Right, TEXT, if is_density { small } else { plain });
+        let top = if is_density { top } else { top.max(sum) }.max(f32::MIN_POSITIVE);
         let (start, length, half) = (left + 82.0 * unit, 74.0 * unit, 3.0 * unit);
         painter.fill((start, y - half), (start + length, y + half), TRACK);
         painter.fill((start, y - half), (start + length * (value / top).min(1.0), y + half), color);
