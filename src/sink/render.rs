@@ -4,7 +4,7 @@ use std::fs::File;
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use jpeg_encoder::EncodingError;
+use jpeg_encoder::{ColorType, EncodingError};
 
 use super::{PendingFile, Record, Sink};
 use crate::image::Plane;
@@ -47,6 +47,7 @@ pub struct PictureWriter {
     file: PendingFile,
     out: File,
     format: RenderFormat,
+    profile: Option<Vec<u8>>,
     size: Size,
     /// Blue, green, red and a spare byte, without padding.
     pixels: Vec<u8>,
@@ -57,7 +58,12 @@ impl PictureWriter {
     pub fn create(path: &Path) -> Result<Self> {
         let format = RenderFormat::of(path)?;
         let (file, out) = PendingFile::create(path)?;
-        Ok(Self { file, out, format, size: Size::default(), pixels: Vec::new() })
+        Ok(Self { file, out, format, profile: None, size: Size::default(), pixels: Vec::new() })
+    }
+
+    /// The same, for pixels in the colors of this ICC profile.
+    pub fn with_profile(self, profile: Option<Vec<u8>>) -> Self {
+        Self { profile, ..self }
     }
 
     /// Writes a canvas of 0x00RRGGBB pixels to `path`.
@@ -90,8 +96,9 @@ impl PictureWriter {
     fn write_jpeg(&self, out: impl Write) -> io::Result<()> {
         let side = |pixels| u16::try_from(pixels).map_err(io::Error::other);
         let (width, height) = (side(self.size.width)?, side(self.size.height)?);
-        let encoder = jpeg_encoder::Encoder::new(out, JPEG_QUALITY);
-        let encoded = encoder.encode(&self.pixels, width, height, jpeg_encoder::ColorType::Bgra);
+        let mut encoder = jpeg_encoder::Encoder::new(out, JPEG_QUALITY);
+        let encoded = (self.profile.iter().try_for_each(|own| encoder.add_icc_profile(own)))
+            .and_then(|()| encoder.encode(&self.pixels, width, height, ColorType::Bgra));
         encoded.map_err(|error| match error {
             EncodingError::IoError(error) => error,
             error => io::Error::other(error),
@@ -104,7 +111,9 @@ impl PictureWriter {
             png::EncodingError::IoError(error) => error,
             error => io::Error::other(error),
         };
-        let mut encoder = png::Encoder::new(out, self.size.width as u32, self.size.height as u32);
+        let mut info = png::Info::with_size(self.size.width as u32, self.size.height as u32);
+        info.icc_profile = self.profile.as_deref().map(Into::into);
+        let mut encoder = png::Encoder::with_info(out, info).map_err(fault)?;
         encoder.set_color(png::ColorType::Rgb);
         encoder.set_compression(png::Compression::Fast);
         let mut writer = encoder.write_header().map_err(fault)?;

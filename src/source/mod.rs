@@ -19,6 +19,7 @@ pub use frame::OwnedFrame;
 pub use input::Input;
 pub use prior::Prior;
 pub use sequence::Pattern;
+pub(crate) use still::color_profile;
 pub use still::{decode_picture, read_picture};
 pub use video::{Ffmpeg, MAX_VIDEO_PIXELS, Reserve, Sound, gpu_codecs};
 pub(crate) use video::{init_ffmpeg, video_encoder};

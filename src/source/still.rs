@@ -77,9 +77,7 @@ pub fn decode_picture(data: impl BufRead + Seek, frame: &mut OwnedFrame) -> Resu
     if reader.format() == Some(ImageFormat::Jpeg) {
         return decode_jpeg(reader.into_inner(), frame);
     }
-    let mut limits = Limits::no_limits();
-    limits.max_alloc = Some(8 * MAX_PIXELS as u64);
-    reader.limits(limits);
+    reader.limits(limits());
     let mut decoder = reader.into_decoder().map_err(fault)?;
     let (width, height) = decoder.dimensions();
     let size = Size::new(width as usize, height as usize);
@@ -98,6 +96,20 @@ pub fn decode_picture(data: impl BufRead + Seek, frame: &mut OwnedFrame) -> Resu
     frame.geometry.orientation = orientation(exif);
     frame.time = 0.0;
     Ok(())
+}
+
+/// A picture file's ICC profile, if it has one for RGB.
+pub(crate) fn color_profile(path: &Path) -> Option<Vec<u8>> {
+    let mut reader = ImageReader::open(path).ok()?.with_guessed_format().ok()?;
+    reader.limits(limits());
+    let profile = reader.into_decoder().ok()?.icc_profile().ok()?;
+    profile.filter(|profile| profile.get(16..20) == Some(b"RGB "))
+}
+
+fn limits() -> Limits {
+    let mut limits = Limits::no_limits();
+    limits.max_alloc = Some(8 * MAX_PIXELS as u64);
+    limits
 }
 
 /// Strictly: `image` would paint what a truncated file lacks gray, and say nothing.

@@ -100,6 +100,10 @@ fn a_full_disk_stops_every_thread_and_replaces_nothing() {
             .analyze(&format!("disc.png --targets t.csv {option} {name}"))
             .fails(1, "the disk is full");
     }
+    // A picture that is larger than any buffer fails while it is encoded.
+    folder.ffmpeg("-f lavfi -i color=s=800x600,noise=alls=99 -frames 1 noise.bmp");
+    folder.analyze("noise.bmp --render full.png").fails(1, "the disk is full");
+    folder.run("rm noise.bmp").ok();
     // This input never ends, so only the failure can end the run.
     let endless = "ffmpeg -v quiet -f lavfi -i testsrc2=s=160x120 -f yuv4mpegpipe -";
     folder

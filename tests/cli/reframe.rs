@@ -1,5 +1,7 @@
 //! `saliens reframe`.
 
+use image::{ImageDecoder, ImageEncoder};
+
 use crate::common::{DISC_VIDEO, Folder};
 
 /// A red square that rests on the left for 2 s, crosses in 3 s, and rests on the right.
@@ -89,6 +91,24 @@ fn a_photo_is_cropped_pixel_for_pixel() {
             image::imageops::crop_imm(&crate::common::disc(), x, y, width, height).to_image();
         assert!(image::open(folder.path("out.png")).unwrap().into_rgb8() == expected);
     }
+}
+
+#[test]
+fn a_photo_keeps_its_color_profile() {
+    let (folder, disc) = (Folder::new(), crate::common::disc());
+    let (mut profile, mut file) = (vec![7; 200], Vec::new());
+    profile[16..20].copy_from_slice(b"RGB ");
+    let mut encoder = image::codecs::png::PngEncoder::new(&mut file);
+    encoder.set_icc_profile(profile.clone()).unwrap();
+    encoder.write_image(&disc, 320, 240, image::ExtendedColorType::Rgb8).unwrap();
+    folder.write("a.png", file);
+    for (input, output) in [("a.png", "b.jpg"), ("b.jpg", "c.png")] {
+        path(&folder, &format!("{input} --aspect 4:3 --render {output}"));
+        let reader = image::ImageReader::open(folder.path(output)).unwrap();
+        assert_eq!(reader.into_decoder().unwrap().icc_profile().unwrap(), Some(profile.clone()));
+    }
+    let twice = image::open(folder.path("c.png")).unwrap().into_rgb8();
+    assert!(twice.iter().zip(disc.iter()).all(|(a, b)| a.abs_diff(*b) < 50));
 }
 
 #[test]

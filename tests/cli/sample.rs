@@ -50,6 +50,16 @@ fn rows_keep_their_order_and_get_the_frame_on_screen() {
 }
 
 #[test]
+fn each_of_many_rows_in_two_files_gets_its_own_values() {
+    let folder = with_video();
+    let table = (0..5000).map(|row| format!("0.{}5,{},50\n", row % 7, row % 320));
+    folder.write("many.csv", format!("time,x,y\n{}", table.collect::<String>()));
+    let found = rows(&folder, "a.mp4 many.csv many.csv");
+    assert_eq!(found.len(), 10_000);
+    assert!(found.iter().all(|row| row["time"] == format!("0.{}5", row["frame"])));
+}
+
+#[test]
 fn values_and_scores_are_those_of_the_enlarged_map() {
     let folder = Folder::new();
     folder.ffmpeg(&format!("{BUSY_VIDEO} -frames 1 a.png"));

@@ -8,7 +8,7 @@ use crate::backend::cpu::Cpu;
 use crate::image::{Geometry, Orientation, Plane, Rect};
 use crate::pipeline::reader::{Numbered, Reader};
 use crate::sink::{PendingFile, PictureWriter, Record, RenderFormat, Sink, VideoWriter};
-use crate::source::{Info, Input, Kind};
+use crate::source::{Info, Input, Kind, color_profile};
 use crate::{Analysis, Error, Frame, Result, Size};
 
 /// Decodes the input a second time, behind the lookahead, so that no frame waits in memory.
@@ -32,7 +32,10 @@ impl Render {
         let (mut source, threads) = (job.setup.open(input, video)?, job.setup.threads());
         let sink: Box<dyn Sink> = match video {
             true => Box::new(VideoWriter::create(path, info.rate, source.take_sound(), threads)?),
-            false => Box::new(PictureWriter::create(path)?),
+            false => {
+                let profile = if let Input::File(own) = input { color_profile(own) } else { None };
+                Box::new(PictureWriter::create(path)?.with_profile(profile))
+            }
         };
         Ok(Self {
             reader: Reader::spawn(source, 1, &job.setup.stop),
