@@ -55,7 +55,7 @@ impl Rule {
 }
 
 /// What depends on a frame's time.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Step {
     /// There is no frame before this one.
     pub first: bool,

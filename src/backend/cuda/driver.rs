@@ -32,7 +32,7 @@ impl From<DriverError> for Error {
 const STUB: &str = "the CUDA library is a stub, not a driver";
 
 /// Starts the driver, and returns the newest CUDA version that it supports.
-fn start() -> Result<(i32, i32)> {
+pub fn start() -> Result<(i32, i32)> {
     // SAFETY: this loads the system's CUDA library, and looks symbols up without calling them.
     // cudarc would panic on a missing library or symbol.
     unsafe {

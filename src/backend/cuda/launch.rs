@@ -4,8 +4,10 @@ use std::ffi::c_void;
 use std::sync::Arc;
 use std::time::Duration;
 
-use cudarc::driver::sys::{self, CUevent_flags};
-use cudarc::driver::{CudaContext, CudaEvent, CudaFunction, CudaStream, DeviceRepr, LaunchConfig};
+use cudarc::driver::sys::CUevent_flags;
+use cudarc::driver::{
+    CudaContext, CudaEvent, CudaFunction, CudaStream, DeviceRepr, LaunchConfig, result,
+};
 use strum::VariantArray;
 
 use crate::Result;
@@ -42,7 +44,7 @@ pub fn argument<T: DeviceRepr>(value: &T) -> *mut c_void {
 /// The kernel of each stage.
 pub struct Kernels {
     functions: Vec<CudaFunction>,
-    /// A kernel can start before the last one ends, and wait only when it needs that one's results.
+    /// In a graph, a kernel can start before the last one ends, and wait only when it needs that one's results.
     overlap: bool,
     /// While timing: the events around each launch.
     timed: Option<Vec<(Stage, [CudaEvent; 2])>>,
@@ -50,7 +52,7 @@ pub struct Kernels {
 
 impl Kernels {
     pub fn new(context: &Arc<CudaContext>) -> Result<Self> {
-        let overlap = context.compute_capability()? >= (9, 0);
+        let overlap = context.compute_capability()? >= (9, 0) && super::driver::start()? >= (12, 3);
         let load = |stage: &Stage| {
             let (name, ptx) = match stage {
                 Stage::Reduce => ("reduce", ptx!("reduce")),
@@ -84,8 +86,10 @@ impl Kernels {
         self.timed.is_some()
     }
 
-    /// With `early`, which needs [`Self::overlaps`], the kernel may start while the one before it on the stream still runs.
-    ///
+    pub fn function(&self, stage: Stage) -> &CudaFunction {
+        &self.functions[stage as usize]
+    }
+
     /// # Safety
     ///
     /// `arguments` must be those of the stage's kernel, and what they point to must outlive it.
@@ -95,35 +99,23 @@ impl Kernels {
         stream: &CudaStream,
         stage: Stage,
         config: LaunchConfig,
-        early: bool,
         arguments: &mut [*mut c_void],
     ) -> Result<()> {
         let mark = || stream.record_event(Some(CUevent_flags::CU_EVENT_DEFAULT));
         let start = self.timed.is_some().then(mark).transpose()?;
-        let mut overlap = sys::CUlaunchAttribute {
-            id: sys::CUlaunchAttributeID::CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
-            pad: [0; 4],
-            value: sys::CUlaunchAttributeValue { programmaticStreamSerializationAllowed: 1 },
-        };
         let LaunchConfig { grid_dim, block_dim, shared_mem_bytes } = config;
-        let config = sys::CUlaunchConfig {
-            gridDimX: grid_dim.0,
-            gridDimY: grid_dim.1,
-            gridDimZ: grid_dim.2,
-            blockDimX: block_dim.0,
-            blockDimY: block_dim.1,
-            blockDimZ: block_dim.2,
-            sharedMemBytes: shared_mem_bytes,
-            hStream: stream.cu_stream(),
-            attrs: &raw mut overlap,
-            numAttrs: early.into(),
-        };
-        let function = self.functions[stage as usize].cu_function();
+        let function = self.function(stage).cu_function();
         // SAFETY: the caller vouches for the arguments and the context.
         unsafe {
-            sys::cuLaunchKernelEx(&config, function, arguments.as_mut_ptr(), std::ptr::null_mut())
-        }
-        .result()?;
+            result::launch_kernel(
+                function,
+                grid_dim,
+                block_dim,
+                shared_mem_bytes,
+                stream.cu_stream(),
+                arguments,
+            )
+        }?;
         if let (Some(timed), Some(start)) = (&mut self.timed, start) {
             timed.push((stage, [start, mark()?]));
         }

@@ -3,6 +3,7 @@
 mod compose;
 pub mod driver;
 mod frames;
+mod graph;
 pub mod interop;
 mod launch;
 mod layout;

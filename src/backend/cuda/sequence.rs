@@ -13,7 +13,7 @@ use super::interop::Ptr;
 use super::launch::Kernels;
 use super::layout::{Attention, BATCH, Frames, Held, Stored};
 use super::program::Program;
-use super::queue::Queue;
+use super::queue::{Queue, Replay};
 use super::reducer::Reducer;
 use super::reports::Reports;
 use crate::backend::{Batch, Finish, cached};
@@ -33,6 +33,7 @@ struct Lane {
     /// Its pyramids are built, and its attention has moved on.
     built: CudaEvent,
     done: CudaEvent,
+    replay: Option<Replay>,
 }
 
 /// The frame last processed.
@@ -81,6 +82,7 @@ impl Sequence {
             Ok(Lane {
                 slots: Buffer::zeros(stream, capacity * program.slot_words)?,
                 staging: None,
+                replay: None,
                 reports: Reports::new(context, &program.attention, capacity)?,
                 built: context.new_event(None)?,
                 done: context.new_event(None)?,
@@ -198,10 +200,15 @@ impl Sequence {
         let before = if part.steps[0].first { first } else { self.last.slot };
         let slots =
             Frames { first, before, stride: program.slot_words as i64, table: self.table.at };
-        let lone = count == 1 && !part.follows && !part.leads;
+        // Timing puts events between the kernels.
+        let lone = count == 1 && !part.follows && !part.leads && !kernels.is_timing();
+        let replay = lone
+            .then(|| lane.replay.take().map_or_else(|| Replay::new(kernels), Ok))
+            .transpose()?;
         // SAFETY: this sequence's buffers are drained before they are freed, `process` waits for the
         // reducer and the frames, and the upload has made the context current.
-        let mut queue = unsafe { Queue::new(kernels, stream, program, (slots, count), lone) };
+        let mut queue =
+            unsafe { Queue::new(kernels, stream, program, (slots, part.steps), replay) };
         queue.reduce(reducer, stored)?;
         if part.follows {
             stream.wait(&previous.built)?;
@@ -220,7 +227,8 @@ impl Sequence {
             reports,
             ..program.attention
         };
-        queue.attention(attention, part.steps)?;
+        queue.attention(attention)?;
+        lane.replay = queue.finish()?.or(lane.replay.take());
         if part.leads {
             lane.done.record(stream)?;
         }
