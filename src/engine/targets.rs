@@ -23,6 +23,7 @@ const BROAD_SUMMIT: usize = 16;
 pub struct Describer {
     /// For each cell, 0 or the number of the target that it belongs to.
     owner: Vec<u32>,
+    /// The cells of the object being claimed.
     pending: Vec<Cell>,
     candidates: Vec<Cell>,
 }
@@ -153,26 +154,29 @@ impl Describer {
         let (core, rim) = (CORE * value(seed), RIM * value(seed));
         let mut distinct = std::mem::replace(&mut self.owner[seed.1 * width + seed.0], number) == 0;
         let (mut first, mut last) = (seed, seed);
-        self.pending.extend(distinct.then_some(seed));
-        while let Some(cell) = self.pending.pop() {
+        // Breadth first and without branches: whether a cell joins cannot be predicted.
+        self.pending.resize(width * height + 1, seed);
+        self.pending[0] = seed;
+        let (mut done, mut found) = (0, usize::from(distinct));
+        while done < found {
+            let cell = self.pending[done];
+            done += 1;
             (first, last) = (
                 (first.0.min(cell.0), first.1.min(cell.1)),
                 (last.0.max(cell.0), last.1.max(cell.1)),
             );
             for next in neighbors(cell) {
                 let owner = &mut self.owner[next.1 * width + next.0];
-                if *owner == number || value(next) <= rim {
-                    continue;
-                }
-                let in_core = value(next) >= core && value(cell) >= core;
-                if *owner != 0 {
-                    distinct &= !in_core;
-                } else if in_core
-                    || neighbors(next).into_iter().all(|other| value(other) <= value(cell))
-                {
-                    *owner = number;
-                    self.pending.push(next);
-                }
+                let in_core = (value(next) >= core) & (value(cell) >= core);
+                let downhill = neighbors(next)
+                    .into_iter()
+                    .fold(true, |all, other| all & (value(other) <= value(cell)));
+                let near = (*owner != number) & (value(next) > rim);
+                let joins = near & (*owner == 0) & (in_core | downhill);
+                distinct &= !(near & (*owner != 0) & in_core);
+                *owner += number * u32::from(joins);
+                self.pending[found] = next;
+                found += usize::from(joins);
             }
         }
         distinct.then(|| Rect::new(first.0, first.1, last.0 + 1 - first.0, last.1 + 1 - first.1))
