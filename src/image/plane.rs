@@ -45,7 +45,9 @@ impl<T: Pod> Plane<T> {
     /// The pitch, in samples, of a plane of this width.
     pub fn pitch_for(width: usize) -> usize {
         let per_line = LINE_BYTES >> size_of::<T>().trailing_zeros().min(LINE_BYTES.ilog2());
-        width.max(1).next_multiple_of(per_line)
+        let lines = width.max(1).div_ceil(per_line);
+        // Rows a multiple of 1 KB apart would crowd into a few sets of the cache.
+        (lines + usize::from(lines.is_multiple_of(16))) * per_line
     }
 
     /// Changes the size, keeping the memory where it suffices. The samples are left unspecified.

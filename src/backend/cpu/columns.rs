@@ -30,13 +30,12 @@ impl Columns {
         Self { width, strips: lanes, strip: room.div_ceil(lanes) }
     }
 
-    /// Those of each level. The strips halve evenly up to level 2, and on to the map if that adds little padding.
+    /// Those of each level. The strips halve evenly up to level 2, and on to the map if that adds no padding.
     pub fn of_levels(plan: &Plan, lanes: usize) -> Vec<Self> {
         let width = plan.levels[0].width;
         let padded = |level: usize| width.next_multiple_of(lanes << level);
         let mut even = (0..=plan.map_level).rev();
-        let even =
-            even.find(|&level| level <= 2 || padded(level) <= width + width / 8).unwrap_or(0);
+        let even = even.find(|&level| level <= 2 || padded(level) == padded(2)).unwrap_or(0);
         let columns = |(level, size): (usize, &Size)| {
             let room = if level <= even { padded(even) >> level } else { size.width };
             Self::in_strips(size.width, room, lanes)

@@ -206,9 +206,11 @@ impl Down {
 
 #[simd]
 fn sum_band<S: Simd>(simd: S, taps: &Blocks, first: usize, input: &Plane, out: &mut [f32]) {
-    let (rows, pitch) = (input.padded(), input.pitch());
+    // Whole cache lines leave the fewest vectors over.
+    let (rows, pitch, length) =
+        (input.padded(), input.pitch(), input.size().width.next_multiple_of(16));
     for (y, out) in (first..).zip(out.chunks_mut(pitch)) {
-        let (start, weights) = taps.group(y);
+        let ((start, weights), out) = (taps.group(y), &mut out[..length]);
         sum_rows::<S, f32>(
             simd,
             bytemuck::cast_slice(&rows[start * pitch..]),

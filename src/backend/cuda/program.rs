@@ -115,7 +115,7 @@ impl Program {
                 ..Reduce::default()
             },
             pyramid: walks::pyramid(plan, &slot, &mut table),
-            derive: tiles::derive(plan, &slot, &mut table),
+            derive: tiles::derive(plan, &slot, capacity, &mut table),
             center_surround: shrinking.launches(plan, &slot, capacity, &mut table),
             normalizer,
             combine,

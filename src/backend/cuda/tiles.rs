@@ -1,5 +1,6 @@
 //! Cuts the orientation and motion stages into tiles, one for each block.
 
+use super::driver::Capacity;
 use super::layout::{
     self, Carriers, DERIVE_THREADS, Derive, MOTION, MOTION_ROWS, ORIENTATION, ORIENTATION_TILE,
     Reichardt,
@@ -9,8 +10,11 @@ use super::table::Table;
 use crate::model::features::Source;
 use crate::model::plan::Plan;
 
+/// The tiles that a multiprocessor has registers for.
+const RESIDENT: usize = 7;
+
 /// The launch of both stages, and its number of blocks.
-pub fn derive(plan: &Plan, slot: &Slot, table: &mut Table) -> (Derive, usize) {
+pub fn derive(plan: &Plan, slot: &Slot, capacity: Capacity, table: &mut Table) -> (Derive, usize) {
     let mut jobs = tiles(plan, slot, (ORIENTATION, &slot.oriented), [ORIENTATION_TILE; 2], table);
     jobs.extend(tiles(
         plan,
@@ -19,8 +23,10 @@ pub fn derive(plan: &Plan, slot: &Slot, table: &mut Table) -> (Derive, usize) {
         [128, MOTION_ROWS * DERIVE_THREADS / 32],
         table,
     ));
-    // The two stages take turns through each level, and find its rows in the cache.
-    jobs.sort_by_key(|job| (job.input, job.top / ORIENTATION_TILE as i32));
+    // Where the tiles do not all run at once, the stages take turns, and find each other's rows in the cache.
+    if jobs.len() > RESIDENT * capacity.multiprocessors {
+        jobs.sort_by_key(|job| (job.input, job.top / ORIENTATION_TILE as i32));
+    }
     let detector = plan.groups.iter().find_map(|group| match group.source {
         Source::Motion(d) => Some(Reichardt { gain: d.gain, slope: d.negative.slope() }),
         _ => None,

@@ -20,7 +20,7 @@ const WARP: usize = 32;
 const CHUNK_WORDS: usize = size_of::<Chunk>() / 4;
 /// The long walks of center-surround for each multiprocessor: of a lone frame, and of one in a batch.
 /// Short bands lower the latency, and tall ones spend less on their halos.
-const WARPS: [usize; 2] = [5, 1];
+const WARPS: [usize; 2] = [6, 1];
 /// The most chunks in one of those bands.
 const TALLEST: usize = 40;
 
