@@ -23,6 +23,8 @@ const BROAD_SUMMIT: usize = 16;
 pub struct Describer {
     /// For each cell, 0 or the number of the target that it belongs to.
     owner: Vec<u32>,
+    /// The start and end of the part of it that is not all 0.
+    owned: Option<(usize, usize)>,
     /// The cells of the object being claimed.
     pending: Vec<Cell>,
     candidates: Vec<Cell>,
@@ -55,7 +57,7 @@ impl Describer {
     }
 
     fn forget(&mut self, analysis: &Analysis) {
-        self.owner.clear();
+        self.owned.take().into_iter().for_each(|(start, end)| self.owner[start..end].fill(0));
         self.owner.resize(analysis.saliency().size().area(), 0);
     }
 
@@ -179,6 +181,8 @@ impl Describer {
                 found += usize::from(joins);
             }
         }
+        let (start, end) = self.owned.unwrap_or((usize::MAX, 0));
+        self.owned = Some((start.min(first.1 * width), end.max((last.1 + 1) * width)));
         distinct.then(|| Rect::new(first.0, first.1, last.0 + 1 - first.0, last.1 + 1 - first.1))
     }
 }
