@@ -3,7 +3,7 @@
 use std::f64::consts::TAU;
 
 use super::config::{self, Competition, Stretch};
-use super::taps::{Separable, Taps};
+use super::taps::{Axis, Separable, Taps};
 use crate::image::Size;
 
 /// The top of the range stretch.
@@ -15,6 +15,9 @@ pub const LEAST_MAXIMUM: f32 = 1.0;
 
 /// The most that a few modes miss the weights of inhibition by, as a share of their norm.
 const MODE_ERROR: f64 = 1.2e-4;
+/// Modes are fitted to at least this many outputs in each σ, or to all. Linear interpolation between
+/// those misses by 1 / (8 · 64²) of the peak.
+const NODES_PER_SIGMA: f64 = 64.0;
 
 /// N for maps of one size.
 #[derive(Clone, Debug)]
@@ -77,9 +80,14 @@ fn wide_gaussian(map: Size, sigma: f64, gain: f64) -> (Separable, Option<Separab
     if sigma < 8.0 || map.longer_side() as f64 > 8.0 * sigma {
         return (gaussian(map, sigma, 5.0, gain), None);
     }
-    let whole = gaussian(map, sigma, 8.0, 1.0);
-    let [(to_x, from_x), (to_y, from_y)] =
-        [whole.x, whole.y].map(|taps| taps.through_modes(MODE_ERROR));
+    let [(to_x, from_x), (to_y, from_y)] = [Axis::X, Axis::Y].map(|axis| {
+        let n = axis.of(map);
+        let gaps = (n - 1).div_ceil(((sigma / NODES_PER_SIGMA) as usize).max(1));
+        let step = (n - 1).max(1) as f64 / gaps.max(1) as f64;
+        let nodes = (0..=gaps).map(|node| Some(node as f64 * step));
+        let (to, from) = Taps::gaussian(n, sigma, 8.0 * sigma, nodes).through_modes(MODE_ERROR);
+        (to, from.then(&Taps::linear(gaps + 1, n, |i| i as f64 / step)))
+    });
     let from_y = from_y.scaled(gain);
     (Separable { x: to_x, y: to_y }, Some(Separable { x: from_x, y: from_y }))
 }
@@ -108,14 +116,15 @@ mod tests {
 
     #[test]
     fn inhibition_through_modes_equals_the_full_gaussian() {
-        for (map, sigma) in
-            [(Size::new(120, 67), 30.0), (Size::new(120, 3), 16.0), (Size::new(40, 40), 10.0)]
-        {
+        let cases =
+            [(120, 67, 30.0), (120, 3, 16.0), (40, 40, 10.0), (1024, 1, 128.0), (9, 770, 192.5)];
+        for (width, height, sigma) in cases {
+            let map = Size::new(width, height);
             let (down, up) = wide_gaussian(map, sigma, 1.0);
             let up = up.unwrap();
             for (down, up, n) in [(down.x, up.x, map.width), (down.y, up.y, map.height)] {
                 let full = Taps::gaussian(n, sigma, n as f64, (0..n).map(|i| Some(i as f64)));
-                for spike in 0..n {
+                for spike in (0..n).step_by(1 + n / 128) {
                     let input: Vec<_> = (0..n).map(|i| f64::from(i == spike)).collect();
                     let (exact, found) = (full.apply(&input), up.apply(&down.apply(&input)));
                     let peak = exact.iter().copied().fold(0.0, f64::max);
