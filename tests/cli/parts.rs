@@ -1,5 +1,7 @@
 //! A file that is decoded in parts, or on a GPU, gives the bytes of plain decoding.
 
+use saliens::source::{Input, OwnedFrame, SourceOptions};
+
 use self::Fate::{Plain, Split, Whole};
 use crate::common::Folder;
 
@@ -141,4 +143,18 @@ fn cuda_decoding_gives_the_bytes_of_software() {
         surprises.extend((found != [(fate, on_gpu), (alone, on_gpu)]).then_some((name, found)));
     }
     assert_eq!(surprises, []);
+}
+
+#[test]
+fn a_late_offer_to_accelerate_repeats_no_frame() {
+    let folder = Folder::new();
+    folder.ffmpeg(&format!("{SCENE} -t 1 {X264} clip.mp4"));
+    let options = SourceOptions { decoders: 2, ..SourceOptions::default() };
+    let mut source = Input::parse(folder.path("clip.mp4")).open(&options).unwrap();
+    let mut frame = OwnedFrame::default();
+    for index in 0..3 {
+        source.accelerate(None);
+        assert!(source.read(&mut frame).unwrap());
+        assert_eq!((25.0 * frame.time).round(), f64::from(index));
+    }
 }

@@ -42,7 +42,8 @@ impl VideoFile {
     /// `None` if there is no faster way, or once a frame has been read.
     fn team(&self, gpu: Option<usize>) -> Option<Team> {
         let Video { options, container, damage, ahead, .. } = &self.plain;
-        let (first, _) = ahead.front().filter(|(_, time)| *time == 0.0 && !damage.is_noted())?;
+        let is_fresh = self.behind == 0 && !damage.is_noted();
+        let (first, _) = ahead.front().filter(|(_, time)| *time == 0.0 && is_fresh)?;
         let parameters = container.stream().parameters();
         // WebM's alpha is a second stream, with key frames of its own.
         if !SPLITTABLE.contains(&parameters.id()) || first.format() == Pixel::YUVA420P {
