@@ -1,6 +1,6 @@
-//! The errors of the engine.
+//! The crate's errors.
 
-/// What can go wrong between a frame and its analysis.
+/// What can go wrong in an engine, an image operator or a job.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {

@@ -131,8 +131,8 @@ impl Engine {
     }
 
     /// Sets a factor on every channel, of any size and stretched over the picture: 0 excludes a
-    /// place, with its near surroundings, and larger values favor it. Values are clamped to 0..=1000. The next frame has no
-    /// frame before it.
+    /// place, with its near surroundings, and larger values favor it. Values are clamped to
+    /// 0..=1000. The next frame has no frame before it.
     pub fn set_prior(&mut self, mut prior: Option<Plane>) {
         for value in prior.iter_mut().flat_map(Plane::padded_mut) {
             *value = if value.is_nan() { 0.0 } else { value.clamp(0.0, 1000.0) };
