@@ -1,10 +1,7 @@
-"""Reads eye-tracking sets, and packs them with the engine's flicker and motion into one file."""
+"""Packs eye-tracking sets and drawn scenes, with the engine's flicker and motion, into one file."""
 
-import csv
 import subprocess
 import tempfile
-import zlib
-from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
@@ -15,31 +12,13 @@ from numpy.typing import NDArray
 
 import scenes
 from scenes import Pixels
+from sets import Points, read_set
 
-Points = NDArray[np.float64]  # one (x, y) in each row
 WORKING_SIDE = 480
 FRAMES_OF_A_CLIP = 15
 DRAWN = "drawn"
 # Flicker and motion are kept as LOG_STEPS * log(1 + value), on a square grid of this side.
 LOG_STEPS, TEMPORAL_SIDE = 40, 48
-
-
-@dataclass(frozen=True)
-class Stimulus:
-    name: str
-    path: Path
-    size: tuple[int, int]
-    fps: float  # 0 for a picture
-    rows: NDArray[np.float64]  # frame, x, y, duration_ms
-
-    def looks(self, frame: int) -> Points:
-        """The fixations that are under way in a frame, in pixels."""
-        start, length = self.rows[:, 0], np.maximum(1, np.ceil(self.rows[:, 3] * self.fps / 1000))
-        return self.rows[(start <= frame) & (frame < start + length), 1:3]
-
-    def is_held_out(self, clips: list[str]) -> bool:
-        """Every eighth picture or so, and the clips that are named."""
-        return self.name in clips if self.fps else zlib.crc32(self.name.encode()) % 8 == 0
 
 
 @dataclass(frozen=True)
@@ -50,24 +29,6 @@ class Example:
     picture: Pixels  # B, G, R
     looks: Points  # shares of the width and the height
     temporal: Pixels | None = None
-
-
-def read_set(folder: Path) -> list[Stimulus]:
-    def table(name: str) -> list[dict[str, str]]:
-        with (folder / name).open(encoding="utf-8-sig", newline="") as file:
-            return list(csv.DictReader(file))
-
-    rows = defaultdict(list)
-    for row in table("fixations.csv"):
-        rows[row["stimulus"]].append([float(row.get(key) or 0) for key in ("frame", "x", "y", "duration_ms")])
-    paths = {path.stem: path for kind in ("images", "clips") for path in (folder / kind).glob("*")}
-    stimuli = []
-    for row in table("stimuli.csv"):
-        if (name := row["stimulus"]) not in paths or name not in rows:
-            raise SystemExit(f"{folder}: {name} needs a file in images/ or clips/, and rows in fixations.csv")
-        size = int(row["width"]), int(row["height"])
-        stimuli.append(Stimulus(name, paths[name], size, float(row.get("fps") or 0), np.array(rows[name])))
-    return stimuli
 
 
 def analyze(saliens: str, *arguments: str | Path) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 import data
-from data import Points, Stimulus
+from sets import Points, Stimulus, read_set
 
 Maps = NDArray[np.float32]  # [frame, row, column]
 FRAME_STEP = 10
@@ -55,7 +55,7 @@ def main() -> None:
     parser.add_argument("--saliens", default="saliens", help="the program")
     args, options = parser.parse_known_args()
     for folder in args.sets:
-        stimuli = data.read_set(folder)
+        stimuli = read_set(folder)
         chosen = [s for s in stimuli if args.hold_out is None or s.is_held_out(args.hold_out)]
         all_maps = map(center_gaussian, chosen) if args.center else analyzed(args.saliens, chosen, options)
         shares, means = {s.name: s.rows[:, 1:3] / s.size for s in stimuli}, []

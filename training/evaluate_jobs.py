@@ -7,46 +7,24 @@ The crop called "people" is placed by the fixations of half of the observers, an
 """
 
 import argparse
-import csv
 import io
 import itertools
 import shutil
 import subprocess
 import tempfile
 import zlib
-from collections import defaultdict
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from sets import Stimulus, read_set
+
 Array = NDArray[np.float64]
 CRFS = (28, 36, 44, 52)
 ENCODED_FRAMES = 200
 SPLITS = 10
-
-
-@dataclass(frozen=True)
-class Stimulus:
-    path: Path
-    width: int
-    height: int
-    fps: float  # 0 for a picture
-    sigma: float  # about one degree, in pixels
-    rows: Array  # frame, x, y, duration_ms, subject
-
-    def looks(self, frame: int) -> Array:
-        """The x and y of the fixations that are under way in a frame."""
-        start, length = self.rows[:, 0], np.maximum(1, np.ceil(self.rows[:, 3] * self.fps / 1000))
-        return np.asarray(self.rows[(start <= frame) & (frame < start + length), 1:3])
-
-    def halves(self, seed: int) -> tuple["Stimulus", "Stimulus"]:
-        """As seen by a random half of the observers, and by the others."""
-        random = np.random.default_rng([seed, zlib.crc32(self.path.name.encode())])
-        subjects = random.permutation(np.unique(self.rows[:, 4]))
-        first = np.isin(self.rows[:, 4], subjects[::2])
-        return replace(self, rows=self.rows[first]), replace(self, rows=self.rows[~first])
 
 
 def run(*command: object) -> bytes:
@@ -56,20 +34,12 @@ def run(*command: object) -> bytes:
     return done.stdout
 
 
-def held_out(folder: Path, clips: list[str]) -> list[Stimulus]:
-    def table(name: str) -> list[dict[str, str]]:
-        return list(csv.DictReader((folder / name).read_text(encoding="utf-8-sig").splitlines()))
-
-    rows = defaultdict(list)
-    for row in table("fixations.csv"):
-        rows[row["stimulus"]].append([float(row[key] or 0) for key in ("frame", "x", "y", "duration_ms", "subject")])
-    paths = {path.stem: path for path in folder.glob("*/*")}
-    return [
-        Stimulus(paths[name], int(row["width"]), int(row["height"]), fps, float(row["sigma_px"]), np.array(rows[name]))
-        for row in table("stimuli.csv")
-        for name, fps in [(row["stimulus"], float(row["fps"] or 0))]
-        if (name in clips if fps else zlib.crc32(name.encode()) % 8 == 0)
-    ]
+def halves(stimulus: Stimulus, seed: int) -> list[Stimulus]:
+    """As seen by a random half of the observers, and by the others."""
+    random = np.random.default_rng([seed, zlib.crc32(stimulus.path.name.encode())])
+    subjects = random.permutation(sorted(set(stimulus.subjects), key=lambda name: (len(name), name)))
+    first = np.isin(stimulus.subjects, subjects[::2])
+    return [replace(stimulus, rows=stimulus.rows[half], subjects=stimulus.subjects[half]) for half in (first, ~first)]
 
 
 def missed(stimulus: Stimulus, crops: Array) -> float:
@@ -88,7 +58,7 @@ def vips_crop(stimulus: Stimulus, size: Array, scratch: Path) -> Array:
 
 def observed_crops(stimulus: Stimulus, center: Array) -> Array:
     """Each frame's crop, moved along x to where it holds most fixations, blurred by half a degree."""
-    lefts, xs = np.arange(stimulus.width - center[0, 2] + 1), np.arange(stimulus.width)[:, None]
+    lefts, xs = np.arange(stimulus.size[0] - center[0, 2] + 1), np.arange(stimulus.size[0])[:, None]
     left, right = (np.tanh(1.7 * (xs - lefts - edge) / stimulus.sigma) for edge in (0, center[0, 2]))
     inside = left - right
     ties = 1e-6 * np.abs(lefts - center[0, 0])
@@ -102,14 +72,14 @@ def misses(stimulus: Stimulus, saliens: list[str], scratch: Path) -> dict[str, f
     text = run(saliens[0], "reframe", "-q", stimulus.path, *saliens[1:])
     crops = np.loadtxt(io.BytesIO(text), delimiter=",", skiprows=1, usecols=(2, 3, 4, 5), ndmin=2)
     size = crops[0, 2:]
-    center = np.tile([*((stimulus.width, stimulus.height) - size) // 2, *size], (len(crops), 1))
-    pairs = [pair for seed in range(SPLITS) for pair in itertools.permutations(stimulus.halves(seed))]
-    halves = [missed(others, observed_crops(own, center)) for own, others in pairs]
-    shares = {"center": missed(stimulus, center), "saliens": missed(stimulus, crops), "people": float(np.mean(halves))}
+    center = np.tile([*(stimulus.size - size) // 2, *size], (len(crops), 1))
+    pairs = [pair for seed in range(SPLITS) for pair in itertools.permutations(halves(stimulus, seed))]
+    people = [missed(others, observed_crops(own, center)) for own, others in pairs]
+    shares = {"center": missed(stimulus, center), "saliens": missed(stimulus, crops), "people": float(np.mean(people))}
     if stimulus.fps:
         still = (np.diff(crops, axis=0) == 0).all(axis=1).mean()
         own = ", ".join(f"{name} {share:.1%}" for name, share in shares.items())
-        print(f"  {stimulus.path.stem}: {own}; still in {still:.0%} of the frames")
+        print(f"  {stimulus.name}: {own}; still in {still:.0%} of the frames")
     elif shutil.which("vips"):
         shares["libvips"] = missed(stimulus, vips_crop(stimulus, size, scratch))
     return shares
@@ -126,13 +96,13 @@ def compare(stimuli: list[dict[str, float]]) -> None:
 
 def luma(video: Path, stimulus: Stimulus) -> NDArray[np.uint8]:
     data = run("ffmpeg", "-i", video, "-vsync", "passthrough", "-vf", "extractplanes=y", "-f", "rawvideo", "-")
-    return np.frombuffer(data, np.uint8).reshape(-1, stimulus.height, stimulus.width)
+    return np.frombuffer(data, np.uint8).reshape(-1, *stimulus.size[::-1])
 
 
 def density(stimulus: Stimulus, frame: int) -> NDArray[np.float32]:
     x, y = (
         np.exp(-0.5 * ((np.arange(side) - at[:, None]) / stimulus.sigma) ** 2)
-        for side, at in zip((stimulus.width, stimulus.height), stimulus.looks(frame).T, strict=True)
+        for side, at in zip(stimulus.size, stimulus.looks(frame).T, strict=True)
     )
     return np.asarray(y.T @ x, np.float32)
 
@@ -159,7 +129,7 @@ def roi(stimuli: list[Stimulus], saliens: list[str], scratch: Path) -> None:
             np.mean(np.interp(rates, mapped[0], mapped[i]) - np.interp(rates, plain[0], plain[i])) for i in (1, 2)
         )
         changes = (np.diff(np.loadtxt(offsets)[:, 1:], axis=0) != 0).mean() * stimulus.fps
-        print(f"  {stimulus.path.stem}: {seen:+.2f} dB at fixations, {whole:+.2f} dB overall;", end=" ")
+        print(f"  {stimulus.name}: {seen:+.2f} dB at fixations, {whole:+.2f} dB overall;", end=" ")
         print(f"a block changes {changes:.2f} times a second", flush=True)
 
 
@@ -172,7 +142,9 @@ def main() -> None:
     args, options = parser.parse_known_args()
     saliens, scored = [args.saliens, *options], []
     for folder in args.sets:
-        stimuli = held_out(folder, args.clips)
+        stimuli = [stimulus for stimulus in read_set(folder) if stimulus.is_held_out(args.clips)]
+        if not all(stimulus.sigma for stimulus in stimuli):
+            raise SystemExit(f"{folder}: stimuli.csv needs sigma_px, the pixels in about one degree")
         print(f"{folder.name}: {len(stimuli)} stimuli", flush=True)
         with tempfile.TemporaryDirectory() as scratch:
             if args.job == "roi":
