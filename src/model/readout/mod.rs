@@ -194,11 +194,11 @@ impl Readout {
         let blocks = reserve(shrunk(framing.working, BLOCK), QUAD, 0);
         let mut feeds = vec![framing.feed(Planes::Working, blocks)];
         let (mut tensors, mut layers) = (Vec::<Tensor>::new(), Vec::new());
-        for mode in &network.modes {
-            let multiple = if matches!(mode.op, Op::Conv(_)) { OUTPUTS } else { QUAD };
-            let size = shrunk(input, 1 << mode.level);
-            let out = reserve(size, mode.channels.next_multiple_of(multiple), mode.level);
-            match &mode.op {
+        for node in &network.nodes {
+            let multiple = if matches!(node.op, Op::Conv(_)) { OUTPUTS } else { QUAD };
+            let size = shrunk(input, 1 << node.level);
+            let out = reserve(size, node.channels.next_multiple_of(multiple), node.level);
+            match &node.op {
                 Op::Picture => feeds.push(Feed {
                     gain: 1.0 / 64.0,
                     offsets: [-2.0, 0.0, 0.0],
@@ -225,10 +225,10 @@ impl Conv {
     fn new(network: &Network, conv: &Convolution, tensors: &[Tensor], out: Tensor) -> Self {
         let Convolution { kernel, stride, .. } = *conv;
         let (mut runs, mut weights) = (Vec::new(), vec![Vec::new(); out.channels]);
-        let inputs: usize = conv.inputs.iter().map(|&input| network.modes[input].channels).sum();
+        let inputs: usize = conv.inputs.iter().map(|&input| network.nodes[input].channels).sum();
         let mut first = 0;
         for &index in &conv.inputs {
-            let (input, used) = (tensors[index], network.modes[index].channels);
+            let (input, used) = (tensors[index], network.nodes[index].channels);
             for dy in 0..kernel {
                 runs.push(Run {
                     at: input.cell(0, dy) - kernel / 2 * (input.pitch + input.channels),

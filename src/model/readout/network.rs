@@ -79,7 +79,7 @@ pub struct Network {
     pub(super) sigma: f64,
     /// The center bias: the coefficients of u², v² and v.
     pub(super) center: [f32; 3],
-    pub(super) modes: Vec<Node>,
+    pub(super) nodes: Vec<Node>,
 }
 
 fn require(holds: bool, fault: &str) -> Result<()> {
@@ -128,27 +128,27 @@ impl Network {
         require((0.25..=8.0).contains(&sigma), "its sigma must be 0.25 to 8")?;
         require(layers.len() <= MAX_LAYERS, &format!("it has over {MAX_LAYERS} layers"))?;
         let center = tensor(&file, "center", &[3])?.try_into().expect("the shape is checked");
-        let mut network = Self { area, sigma, center, modes: Vec::new() };
+        let mut network = Self { area, sigma, center, nodes: Vec::new() };
         for Entry { name, op } in layers {
-            let mode = network.mode(&file, &name, op);
-            network.modes.push(mode.map_err(|fault| format!("layer {name:?}: {fault}"))?);
+            let node = network.node(&file, &name, op);
+            network.nodes.push(node.map_err(|fault| format!("layer {name:?}: {fault}"))?);
         }
-        let values = |mode: &Node| {
-            ((area >> (2 * mode.level).min(31)) + 1)
-                * mode.channels.next_multiple_of(super::OUTPUTS)
+        let values = |node: &Node| {
+            ((area >> (2 * node.level).min(31)) + 1)
+                * node.channels.next_multiple_of(super::OUTPUTS)
         };
         require(
-            network.modes.iter().map(values).sum::<usize>() <= MAX_VALUES,
+            network.nodes.iter().map(values).sum::<usize>() <= MAX_VALUES,
             &format!("its layers have over {MAX_VALUES} values"),
         )?;
-        let ends = network.modes.last().is_some_and(|last| last.channels == 1);
+        let ends = network.nodes.last().is_some_and(|last| last.channels == 1);
         require(ends, "its last layer must have one channel")?;
         Ok(network)
     }
 
-    fn mode(&self, file: &SafeTensors, name: &str, described: Described) -> Result<Node> {
+    fn node(&self, file: &SafeTensors, name: &str, described: Described) -> Result<Node> {
         let find = |input: &String| {
-            let index = self.modes.iter().position(|mode| mode.name == *input);
+            let index = self.nodes.iter().position(|node| node.name == *input);
             index.ok_or_else(|| format!("no layer before it is called {input:?}"))
         };
         let (op, channels, level) = match described {
@@ -156,22 +156,22 @@ impl Network {
             Described::Temporal { level } => (Op::Temporal, 2, level),
             Described::Mean { input } => {
                 let input = find(&input)?;
-                (Op::Mean { input }, self.modes[input].channels, MEAN_LEVEL)
+                (Op::Mean { input }, self.nodes[input].channels, MEAN_LEVEL)
             }
             Described::Conv { inputs, channels, kernel, stride, relu } => {
                 let inputs: Vec<usize> = inputs.iter().map(find).collect::<Result<_>>()?;
-                let modes = || inputs.iter().map(|&input| &self.modes[input]);
+                let nodes = || inputs.iter().map(|&input| &self.nodes[input]);
                 let (level, channels) =
-                    (modes().next().ok_or("it has no input")?.level, channels.into());
+                    (nodes().next().ok_or("it has no input")?.level, channels.into());
                 require(
                     channels > 0 && matches!((kernel, stride), (1, 1) | (3, 1 | 2)),
                     "it needs channels, and a kernel of 1 with stride 1 or of 3 with stride 1 or 2",
                 )?;
                 require(
-                    modes().all(|mode| mode.level == level || kernel == 1 && mode.level > level),
+                    nodes().all(|node| node.level == level || kernel == 1 && node.level > level),
                     "its inputs must be of one size or, for a kernel of 1, coarser than the first",
                 )?;
-                let shape = [channels, modes().map(|mode| mode.channels).sum(), kernel, kernel];
+                let shape = [channels, nodes().map(|node| node.channels).sum(), kernel, kernel];
                 let weights = tensor(file, &format!("{name}.weight"), &shape)?;
                 let bias = tensor(file, &format!("{name}.bias"), &[channels])?;
                 let conv = Convolution { inputs, kernel, stride, relu, weights, bias };
