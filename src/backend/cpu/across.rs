@@ -17,16 +17,21 @@ pub const BAND: usize = 8;
 /// some offset in the row.
 pub struct Across {
     level: Level,
-    /// A term takes the vector at its offset, and not the one sample there.
-    whole: bool,
     /// The samples of a row that terms read.
     reach: usize,
     outputs: usize,
-    /// For each vector of outputs: its offsets, and the place of its weights.
-    vectors: Vec<(Range<usize>, usize)>,
+    vectors: Vec<Terms>,
     offsets: Vec<u32>,
     /// One row.
     weights: Plane,
+}
+
+/// The terms of one vector of outputs.
+struct Terms {
+    offsets: Range<usize>,
+    /// This many take the vector at their offset, and the others the one sample there.
+    whole: usize,
+    weights: usize,
 }
 
 impl Across {
@@ -34,64 +39,62 @@ impl Across {
         let places: Vec<_> = from.places().collect();
         // Between strips, a tap is at the same offset for all lanes.
         let in_strips = !from.is_plain() && !to.is_plain();
-        let whole = in_strips.then(|| Self::with_terms(level, taps, &places, to, true)).flatten();
-        let fits = |whole: &Self| whole.reach <= Plane::<f32>::pitch_for(from.room());
-        whole.filter(fits).unwrap_or_else(|| Self::scattered(level, taps, &places, to))
+        let room = if in_strips { Plane::<f32>::pitch_for(from.room()) } else { 0 };
+        Self::with_terms(level, taps, &places, to, room)
     }
 
     /// A filter on inputs that lie at any `places`.
     pub fn scattered(level: Level, taps: &Taps, places: &[usize], to: Columns) -> Self {
-        Self::with_terms(level, taps, places, to, false).expect("a sample is never before its row")
+        Self::with_terms(level, taps, places, to, 0)
     }
 
-    /// `None` if a term would start before the row.
-    fn with_terms(
-        level: Level,
-        taps: &Taps,
-        places: &[usize],
-        to: Columns,
-        whole: bool,
-    ) -> Option<Self> {
+    /// A tap is part of a whole vector wherever that lies within the first `room` samples.
+    fn with_terms(level: Level, taps: &Taps, places: &[usize], to: Columns, room: usize) -> Self {
         let lanes = lanes(level);
         let mut outputs = vec![usize::MAX; to.room().next_multiple_of(lanes)];
         to.places().enumerate().for_each(|(output, place)| outputs[place] = output);
         // The latest term at each offset.
-        let mut terms = vec![None; places.iter().max()? + 1];
-        let (mut vectors, mut offsets, mut weights) = (Vec::new(), Vec::new(), Vec::new());
+        let mut terms = vec![None; places.iter().max().map_or(0, |last| last + 1)];
+        let (mut vectors, mut offsets, mut weights) = (Vec::<Terms>::new(), Vec::new(), Vec::new());
+        let mut reach = 0;
         for outputs in outputs.chunks(lanes) {
             let (first, at) = (offsets.len(), weights.len());
-            for (lane, &output) in outputs.iter().enumerate() {
-                for (input, weight) in taps.window(output) {
-                    let offset = places[input].checked_sub(if whole { lane } else { 0 })?;
-                    let term = terms[offset].filter(|&term| term >= first).unwrap_or_else(|| {
-                        offsets.push(offset as u32);
-                        weights.resize(weights.len() + lanes, 0.0);
-                        offsets.len() - 1
-                    });
-                    terms[offset] = Some(term);
-                    weights[at + (term - first) * lanes + lane] = weight;
+            let [whole, _] = [true, false].map(|whole| {
+                let own = offsets.len();
+                for (lane, &output) in outputs.iter().enumerate().filter(|_| room > 0 || !whole) {
+                    for (input, weight) in taps.window(output) {
+                        let start =
+                            places[input].checked_sub(lane).filter(|start| start + lanes <= room);
+                        if start.is_some() != whole {
+                            continue;
+                        }
+                        let offset = start.unwrap_or(places[input]);
+                        let term = terms[offset].filter(|&term| term >= own).unwrap_or_else(|| {
+                            reach = reach.max(offset + if whole { lanes } else { 1 });
+                            offsets.push(offset as u32);
+                            weights.resize(weights.len() + lanes, 0.0);
+                            offsets.len() - 1
+                        });
+                        terms[offset] = Some(term);
+                        weights[at + (term - first) * lanes + lane] = weight;
+                    }
                 }
-            }
+                offsets.len() - own
+            });
             // Most vectors have the weights of the one before.
             let known = vectors
                 .last()
-                .map(|&(_, last)| last)
+                .map(|last| last.weights)
                 .filter(|&last| weights[last..at] == weights[at..]);
             weights.truncate(known.map_or(weights.len(), |_| at));
-            vectors.push((first..offsets.len(), known.unwrap_or(at)));
+            vectors.push(Terms {
+                offsets: first..offsets.len(),
+                whole,
+                weights: known.unwrap_or(at),
+            });
         }
-        Some(Self {
-            level,
-            whole,
-            reach: offsets
-                .iter()
-                .max()
-                .map_or(0, |&last| last as usize + if whole { lanes } else { 1 }),
-            outputs: to.room(),
-            vectors,
-            offsets,
-            weights: Plane::from_fn(Size::new(weights.len(), 1), |x, _| weights[x]),
-        })
+        let weights = Plane::from_fn(Size::new(weights.len(), 1), |x, _| weights[x]);
+        Self { level, reach, outputs: to.room(), vectors, offsets, weights }
     }
 
     /// Makes `out` a plane of outputs.
@@ -139,27 +142,26 @@ impl Band<'_> {
     /// Adds one vector of outputs for each row to `sums`.
     #[inline(always)]
     pub fn add<S: Simd>(&self, simd: S, vector: usize, sums: &mut [S::f32s; BAND]) {
-        let (terms, first) = self.filter.vectors[vector].clone();
-        // SAFETY: a vector's terms have their offsets, and as many vectors of weights.
-        let (offsets, weights) =
-            unsafe { (self.offsets.get_unchecked(terms), self.weights.get_unchecked(first..)) };
-        let terms = offsets.iter().enumerate().map(|(term, &at)| {
-            // SAFETY: as above.
-            (at as usize, unsafe { load_unchecked(simd, weights, term * S::f32s::LEN) })
-        });
-        if self.filter.whole {
-            for (at, weights) in terms {
-                for (sum, row) in sums.iter_mut().zip(self.rows) {
-                    // SAFETY: every row holds the filter's reach, which counts the whole vector.
-                    *sum = weights.mul_add(unsafe { load_unchecked(simd, row, at) }, *sum);
-                }
+        let terms = &self.filter.vectors[vector];
+        let first = terms.offsets.start;
+        // SAFETY: each term has its offset and a vector of weights.
+        let term = |term: usize| unsafe {
+            let weights =
+                load_unchecked(simd, self.weights, terms.weights + (term - first) * S::f32s::LEN);
+            (*self.offsets.get_unchecked(term) as usize, weights)
+        };
+        for index in first..first + terms.whole {
+            let (at, weights) = term(index);
+            for (sum, row) in sums.iter_mut().zip(self.rows) {
+                // SAFETY: every row holds the filter's reach, which counts the whole vector.
+                *sum = weights.mul_add(unsafe { load_unchecked(simd, row, at) }, *sum);
             }
-        } else {
-            for (at, weights) in terms {
-                for (sum, row) in sums.iter_mut().zip(self.rows) {
-                    // SAFETY: every row holds the filter's reach.
-                    *sum = weights.mul_add(unsafe { *row.get_unchecked(at) }, *sum);
-                }
+        }
+        for index in first + terms.whole..terms.offsets.end {
+            let (at, weights) = term(index);
+            for (sum, row) in sums.iter_mut().zip(self.rows) {
+                // SAFETY: every row holds the filter's reach.
+                *sum = weights.mul_add(unsafe { *row.get_unchecked(at) }, *sum);
             }
         }
     }
