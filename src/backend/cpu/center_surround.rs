@@ -116,13 +116,10 @@ impl Center {
         let sums = contrasts.each_mut().map(|Contrast { sums, map }| {
             sums.reshape(Size::new(self.width, whole + span - outputs));
             self.narrow.shape(map, self.outputs);
-            let (sums, open) = (sums.padded_mut(), (span - outputs) * pitch);
             if block == 0 {
-                sums[..open].fill(0.0);
-            } else {
-                sums.copy_within(whole * pitch.., 0);
+                sums.padded_mut()[whole * pitch..].fill(0.0);
             }
-            sums
+            sums.padded_mut()
         });
         let taken = Block {
             chunks,
@@ -187,11 +184,17 @@ fn add_chunks<S: Simd, const HALVINGS: usize, const ONE_SIDED: bool>(
         last.surrounds[0][1] + pitch <= surrounds[0].len()
             && last.surrounds[1][1] + pitch <= surrounds[1].len()
     );
-    assert!(((chunks.len() - 1) * outputs + span) * pitch <= near.len().min(far.len()));
+    let whole = BLOCK / CHUNK * outputs;
+    assert!(
+        chunks.len() <= BLOCK / CHUNK
+            && (whole + span - outputs) * pitch <= near.len().min(far.len())
+    );
     // SAFETY: places only grow from chunk to chunk, and those of the last one are inside their planes.
     let load = |plane: &[f32], at: usize| unsafe { load_unchecked(simd, plane, at) };
     for left in (0..width).step_by(TILE) {
         for (number, chunk) in chunks.iter().enumerate() {
+            // The first chunk takes the open sums from where the block before left them.
+            let (from, to) = (if number == 0 { whole } else { number * outputs }, number * outputs);
             for x in (left..width.min(left + TILE)).step_by(lanes) {
                 let mut contrast = [[zero; CHUNK]; 2];
                 for (s, contrast) in contrast.iter_mut().enumerate() {
@@ -207,9 +210,9 @@ fn add_chunks<S: Simd, const HALVINGS: usize, const ONE_SIDED: bool>(
                     }
                 }
                 for k in 0..span {
-                    let at = (number * outputs + k) * pitch + x;
+                    let (open, at) = ((from + k) * pitch + x, (to + k) * pitch + x);
                     let mut sums = if k + outputs < span {
-                        [load(near, at), load(far, at)]
+                        [load(near, open), load(far, open)]
                     } else {
                         [zero; 2]
                     };

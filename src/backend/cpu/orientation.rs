@@ -177,6 +177,11 @@ fn sum_along_y<S: Simd>(simd: S, rows: &mut Rows, carriers: &Carriers, y: usize)
     }
 }
 
+#[inline(always)]
+fn magnitude<S: Simd>([re, im]: [S::f32s; 2]) -> S::f32s {
+    re.mul_add(re, im * im).sqrt()
+}
+
 #[simd]
 fn energy_along_x<S: Simd>(
     simd: S,
@@ -188,20 +193,24 @@ fn energy_along_x<S: Simd>(
     let (width, carriers) = (gains.len(), &carriers.clone());
     let sums: [&[f32]; 5] =
         std::array::from_fn(|k| &sums.row(k)[..width + 2 * RADIUS * S::f32s::LEN]);
-    let out = out.map(|row| &mut row[..width]);
+    let [horizontal, rising, vertical, falling] = out.map(|row| &mut row[..width]);
+    // Two loops, so that each has registers for its taps.
     for x in (0..width).step_by(S::f32s::LEN) {
         let gain = load(simd, gains, x) * gain;
         let [cc, sc] = Folded::along_x(simd, sums[3], x).diagonal(carriers);
         let [cs, ss] = Folded::along_x(simd, sums[4], x).diagonal(carriers);
-        let horizontal = [
-            Folded::along_x(simd, sums[1], x).symmetric(&carriers.plain),
-            Folded::along_x(simd, sums[2], x).symmetric(&carriers.plain),
-        ];
-        let vertical = Folded::along_x(simd, sums[0], x).axial(carriers);
-        let responses = [horizontal, [cc + ss, cs - sc], vertical, [cc - ss, cs + sc]];
-        for orientation in 0..ORIENTATIONS {
-            let [re, im] = responses[orientation];
-            store::<S>(re.mul_add(re, im * im).sqrt() * gain, out[orientation], x);
-        }
+        store::<S>(magnitude::<S>([cc + ss, cs - sc]) * gain, rising, x);
+        store::<S>(magnitude::<S>([cc - ss, cs + sc]) * gain, falling, x);
+    }
+    for x in (0..width).step_by(S::f32s::LEN) {
+        let gain = load(simd, gains, x) * gain;
+        let re = Folded::along_x(simd, sums[1], x).symmetric(&carriers.plain);
+        let im = Folded::along_x(simd, sums[2], x).symmetric(&carriers.plain);
+        store::<S>(magnitude::<S>([re, im]) * gain, horizontal, x);
+        store::<S>(
+            magnitude::<S>(Folded::along_x(simd, sums[0], x).axial(carriers)) * gain,
+            vertical,
+            x,
+        );
     }
 }
