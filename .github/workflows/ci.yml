@@ -24,6 +24,6 @@ jobs:
         with:
           python-version: "3.11"
       # A newer Clippy has new lints, so the toolchain changes by a commit.
-      - run: rustup toolchain install 1.95.0 --profile minimal -c clippy -c rustfmt && rustup default 1.95.0
+      - run: rustup toolchain install 1.100.1 --profile minimal -c clippy -c rustfmt && rustup default 1.100.1
       - uses: Swatinem/rust-cache@v2
       - run: .ci/run
