@@ -118,7 +118,7 @@ fn flatten<const BYTES: usize, const SAMPLES: usize>(bytes: &mut [u8]) {
         if alpha == opaque {
             continue;
         }
-        for sample in color.chunks_exact_mut(BYTES) {
+        for sample in color.as_chunks_mut::<BYTES>().0 {
             let value = crate::image::over_gray(read(sample), alpha, opaque);
             match BYTES {
                 1 => sample[0] = value as u8,

@@ -166,7 +166,7 @@ pub struct Run {
 
 impl Run {
     fn new(script: &str, Output { status, stdout, stderr }: Output) -> Self {
-        let [stdout, stderr] = [stdout, stderr].map(|bytes| String::from_utf8_lossy(&bytes).into());
+        let [stdout, stderr] = [stdout, stderr].map(String::from_utf8_lossy_owned);
         Self { script: script.into(), code: status.code(), stdout, stderr }
     }
 

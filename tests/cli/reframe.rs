@@ -45,7 +45,7 @@ fn it_holds_then_pans_smoothly_and_keeps_the_subject() {
         assert_eq!([y, width, height, shot], [0, 102, 180, 0]);
         assert!(x <= subject && subject + 16 <= x + width && x + width <= 320, "{frame}: {x}");
     }
-    let steps: Vec<_> = crops.windows(2).map(|pair| pair[1][0] - pair[0][0]).collect();
+    let steps: Vec<_> = crops.array_windows().map(|[before, now]| now[0] - before[0]).collect();
     assert!(steps[..25].iter().chain(&steps[125..]).all(|&step| step == 0), "{steps:?}");
     assert!(steps.iter().all(|step| (0..=6).contains(step)), "{steps:?}");
 }

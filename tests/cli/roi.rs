@@ -26,7 +26,7 @@ fn the_salient_block_is_finest_and_noise_changes_little() {
     let frames = offsets(&folder, "a.mp4");
     assert_eq!((frames.len(), frames[0].len(), finest(&frames[0])), (10, 5 * 4, 3));
     assert!(frames[0][3] < 0 && frames[0][15] > 0, "{frames:?}");
-    let steps = frames.windows(2).flat_map(|pair| pair[0].iter().zip(&pair[1]));
+    let steps = frames.array_windows().flat_map(|[before, now]| before.iter().zip(now));
     assert!(steps.filter(|(before, now)| before != now).count() < 9, "{frames:?}");
 }
 

@@ -51,9 +51,7 @@ fn a_scanpath_visits_every_item(backend: Backend) {
     let mut items: Vec<_> = path.iter().map(|fixation| item(&fixation.target)).collect();
     items.sort_unstable();
     assert_eq!(items, [0, 1, 2, 3, 4]);
-    assert!(
-        path.windows(2).all(|pair| (pair[0].start + pair[0].duration - pair[1].start).abs() < 1e-9)
-    );
+    assert!(path.array_windows().all(|[a, b]| (a.start + a.duration - b.start).abs() < 1e-9));
     assert_eq!(analyze(engine, &[discs(1)]).scanpath(&config, 3).len(), 1);
     assert_eq!(analyze(engine, &[discs(0)]).scanpath(&config, 3), []);
 }

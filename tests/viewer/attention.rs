@@ -63,9 +63,9 @@ fn a_scanpath_visits_each_disc_and_comes_back() {
     assert_eq!(folder.discs("--top 9"), [0, 1, 2]);
     assert_eq!(folder.discs("--fixations 4"), [0, 1, 2, 0]);
     let seconds = |target: &Value, key: &str| target[key].as_f64().unwrap();
-    for pair in folder.targets("--fixations 4").windows(2) {
-        let end = seconds(&pair[0], "start") + seconds(&pair[0], "duration");
-        assert!((end - seconds(&pair[1], "start")).abs() < 0.001);
+    for [before, next] in folder.targets("--fixations 4").array_windows() {
+        let end = seconds(before, "start") + seconds(before, "duration");
+        assert!((end - seconds(next, "start")).abs() < 0.001);
     }
 
     succeed(&mut folder.command("discs.png --fixations 2 --targets t.csv"));

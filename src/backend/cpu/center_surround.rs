@@ -209,14 +209,14 @@ fn add_chunks<S: Simd, const HALVINGS: usize, const ONE_SIDED: bool>(
                             if ONE_SIDED { (difference * sign).max(0.0) } else { difference.abs() };
                     }
                 }
-                for k in 0..span {
+                for (k, weights) in chunk.weights[..span].iter().enumerate() {
                     let (open, at) = ((from + k) * pitch + x, (to + k) * pitch + x);
                     let mut sums = if k + outputs < span {
                         [load(near, open), load(far, open)]
                     } else {
                         [zero; 2]
                     };
-                    for (r, &weight) in chunk.weights[k].iter().enumerate() {
+                    for (r, &weight) in weights.iter().enumerate() {
                         if footprint.reaches(r, k) {
                             let weight = S::f32s::splat(simd, weight);
                             sums = [

@@ -221,10 +221,9 @@ fn compete<S: Simd>(simd: S, rivals: &Rivals, width: usize, pitch: usize, out: &
 fn uniqueness(map: &Plane, scale: f32) -> f32 {
     let (mut count, mut total) = (0, 0.0);
     for y in 1..map.size().height.saturating_sub(1) {
-        for (x, row) in (1..).zip(map.row(y).windows(3)) {
-            let value = row[1];
+        for (x, &[left, value, right]) in (1..).zip(map.row(y).array_windows()) {
             if scale * value >= LEAST_MAXIMUM
-                && value >= row[0].max(row[2]).max(map.at(x, y - 1)).max(map.at(x, y + 1))
+                && value >= left.max(right).max(map.at(x, y - 1)).max(map.at(x, y + 1))
             {
                 (count, total) = (count + 1, total + scale * value);
             }

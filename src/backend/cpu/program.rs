@@ -50,10 +50,10 @@ impl Program {
             let masks = plan.prior.iter().flat_map(|prior| prior.masks(group.channel));
             masks.map(|mask| map.plane(plan.map.height, |x, y| mask.at(x, y))).collect()
         });
-        let halve = plan.halve.iter().zip(columns.windows(2));
+        let halve = plan.halve.iter().zip(columns.array_windows());
         Self {
             level,
-            halve: halve.map(|(taps, pair)| Filter::new(level, taps, pair[0], pair[1])).collect(),
+            halve: halve.map(|(taps, &[from, to])| Filter::new(level, taps, from, to)).collect(),
             border_gains: plan
                 .border_gains
                 .iter()

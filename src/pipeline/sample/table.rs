@@ -7,7 +7,7 @@ use csv::{Reader, ReaderBuilder, StringRecord};
 
 use crate::{Error, Result};
 
-const DELIMITERS: [u8; 3] = [b'\t', b';', b','];
+const DELIMITERS: [u8; 3] = *b"\t;,";
 /// The most lines above a header.
 const TITLE_LINES: usize = 200;
 /// The largest table, in bytes.
