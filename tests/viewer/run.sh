@@ -9,7 +9,8 @@ cd "$(dirname "$0")/../.."
 # Builds a test target and prints the path of its program.
 program() {
   cargo test --no-run --message-format json-render-diagnostics "$@" |
-    sed -n 's|.*"executable":"\([^"]*/deps/[^"]*\)".*|\1|p'
+    python3 -c 'import json, sys
+print(*(m["executable"] for m in map(json.loads, sys.stdin) if m.get("profile", {}).get("test")))'
 }
 
 case ${1-} in
