@@ -50,6 +50,7 @@ pub struct Session {
     pub error: Option<Error>,
 }
 
+#[expect(clippy::some_filter, reason = "a time comes first, and then whether it counts")]
 impl Session {
     pub fn new(track: Arc<Track>) -> Self {
         Self {
@@ -82,7 +83,7 @@ impl Session {
         self.packet =
             (Pending { time, is_shown: is_shown(packet), is_leading, ..Pending::default() }, false);
         if self.track.first.pts().is_none() {
-            self.decoding_times.extend((self.passed_over == 0).then_some(packet.dts()));
+            self.decoding_times.extend(Some(packet.dts()).filter(|_| self.passed_over == 0));
             self.passed_over = self.passed_over.saturating_sub(1);
         }
     }
@@ -184,7 +185,7 @@ impl Session {
                 let mut later = self.pending.iter().filter(|old| old.is_shown && !old.is_leading);
                 let in_order = self.last < picture.time && later.all(|old| old.time > picture.time);
                 self.last = picture.time;
-                in_order.then_some(picture.time)
+                Some(picture.time).filter(|_| in_order)
             }
             None => self.decoding_times.pop_front(),
         };
